@@ -1,0 +1,1 @@
+"""Generated programs, simulated SEM images, defects and data sets."""

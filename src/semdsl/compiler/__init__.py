@@ -1,0 +1,1 @@
+"""Syntax tree to geometry, and geometry to nets, checks, pixels and layout files."""

@@ -1,0 +1,1 @@
+"""Text to an immutable syntax tree and back."""

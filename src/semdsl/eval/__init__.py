@@ -1,0 +1,1 @@
+"""Scores, measurements and comparisons with a reference."""

@@ -1,0 +1,1 @@
+"""Pictures for people: overlays, plots and contact sheets."""

@@ -1,0 +1,1 @@
+"""Errors, files, compiled kernels and the batch runner. Knows nothing of chips."""
