@@ -1,0 +1,93 @@
+"""What every family draws with: seeded choices, the sizes that rules allow, and a canvas."""
+
+import math
+import random
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from semdsl.dsl.nodes import NO_CAP, Cap, Move, Shape, Via, Wire
+
+#: The narrowest space drawn unless rules ask for more, in pixels. Where two edges each fall on
+#: pixel centres, it still leaves two dark pixels.
+SPACE = 3
+
+
+class Floors(NamedTuple):
+    """The least of each size, in whole steps."""
+
+    step: int = 1  #: pixels; above 1 only to keep to a manufacturing grid
+    width: int = 1
+    space: int = SPACE
+    area: int = 0
+    via_radius: int = 1
+    via_space: int = 0
+    enclosure: int | None = None  #: if given, no via may stand alone
+
+
+class Dice:
+    """Seeded choices. Built on `Random.random` alone, the one method that Python keeps stable."""
+
+    def __init__(self, key: str) -> None:
+        self.random = random.Random(key).random
+
+    def chance(self, probability: float) -> bool:
+        return self.random() < probability
+
+    def uniform(self, low: float, high: float) -> float:
+        return low + (high - low) * self.random()
+
+    def whole(self, low: float, high: float) -> int:
+        """A whole number between the two, inclusive. `low` wins if there is none."""
+        first = math.ceil(low)
+        return first + int(max(math.floor(high) - first + 1, 0) * self.random())
+
+
+@dataclass
+class Sketch:
+    """A canvas measured in steps, whose lanes run along x until `upright` turns them."""
+
+    dice: Dice
+    floors: Floors
+    size: tuple[int, int]  #: pixels
+    line_widths: tuple[int, int] | None = None  #: pixels; None leaves it to the family
+    upright: bool = False
+    shapes: list[Shape] = field(default_factory=list)
+
+    @property
+    def length(self) -> int:
+        """The canvas along the lanes."""
+        return math.ceil(self.size[self.upright] / self.floors.step)
+
+    @property
+    def breadth(self) -> int:
+        """The canvas across the lanes."""
+        return math.ceil(self.size[not self.upright] / self.floors.step)
+
+    def width_range(self, default: tuple[float, float]) -> tuple[int, int]:
+        """The line widths to draw from, in steps, raised to what the rules allow."""
+        low, high = self.line_widths or default
+        least = max(math.ceil(low / self.floors.step), self.floors.width)
+        return least, max(int(high / self.floors.step), least)
+
+    def wire(
+        self, points: Sequence[tuple[int, int]], width: int, start: Cap = NO_CAP, end: Cap = NO_CAP
+    ) -> None:
+        """Draw a wire through its corner points."""
+        step = self.floors.step
+        x, y = points[0]
+        moves = []
+        for next_x, next_y in points[1:]:
+            axis = "H" if (next_y == y) != self.upright else "V"
+            moves.append(Move(axis, (next_x - x + next_y - y) * step))  # type: ignore[arg-type]
+            x, y = next_x, next_y
+        if step > 1:
+            start, end = (Cap(cap.length * step, cap.width * step) for cap in (start, end))
+        self.shapes.append(Wire(*self._place(*points[0]), width * step, tuple(moves), start, end))
+
+    def via(self, x: int, y: int, radius: int) -> None:
+        self.shapes.append(Via(*self._place(x, y), radius * self.floors.step))
+
+    def _place(self, x: int, y: int) -> tuple[int, int]:
+        step = self.floors.step
+        return (y * step, x * step) if self.upright else (x * step, y * step)
