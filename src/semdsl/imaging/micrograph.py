@@ -1,6 +1,7 @@
 """An SEM image as the rest of semdsl sees it, and the options for reading one."""
 
 from dataclasses import dataclass
+from numbers import Integral
 from os import PathLike
 from typing import Any, TypeAlias
 
@@ -8,7 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from semdsl.compiler.raster import Window
+from semdsl.dsl import limits
 from semdsl.dsl.nodes import Number
+from semdsl.runtime.errors import UsageError
 
 #: Grey values as displayed, from 0 (black) to 255 (white). Deeper images keep their fractions.
 Grey: TypeAlias = NDArray[np.uint8] | NDArray[np.float32]
@@ -23,6 +26,30 @@ class Reading:
     pixel_size: Number | float | None = None  #: nanometres; else from the instrument's tags
     threshold: float | None = None  #: a fixed grey level in place of automatic segmentation
     page: int = 1  #: of a file with several
+
+    def __post_init__(self) -> None:
+        if self.crop is not None and not (
+            len(self.crop) == 4
+            and all(isinstance(number, Integral) for number in self.crop)
+            and min(self.crop[:2]) >= 0
+            and min(self.crop[2:]) > 0
+        ):
+            raise UsageError(
+                "the crop is four whole numbers, x and y from 0, then a positive width and "
+                f"height; got {self.crop}"
+            )
+        if self.pixel_size is not None and not 0 < float(self.pixel_size) <= limits.MAGNITUDE:
+            raise UsageError(
+                f"the pixel size is in nanometres, above 0 and up to {limits.MAGNITUDE:,}; "
+                f"got {self.pixel_size}"
+            )
+        if self.threshold is not None and not 0 <= self.threshold <= 255:
+            raise UsageError(
+                "the threshold is a grey level from 0 to 255, whatever the image's depth; "
+                f"got {self.threshold}"
+            )
+        if not isinstance(self.page, Integral) or self.page < 1:
+            raise UsageError(f"pages are counted from 1; got {self.page}")
 
 
 @dataclass(frozen=True, eq=False)
