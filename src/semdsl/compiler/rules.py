@@ -30,8 +30,6 @@ MAX_LENGTH = 500_000
 _NANOMETRES = {"nm": 1, "um": 1000, "\N{MICRO SIGN}m": 1000, "\N{GREEK SMALL LETTER MU}m": 1000}
 _UNITS = ("px", *_NANOMETRES)
 _QUANTITY = re.compile(r"((?:\d{1,20}\.?\d{0,30}|\.\d{1,30})(?:e[-+]?\d{1,2})?)\s*(\S*)")
-#: The power of length in each rule that is not a plain length.
-_POWERS = {"min_area": 2, "min_density": 0, "max_density": 0}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,36 +72,36 @@ class Rules:
 
     def quantity(self, name: str) -> tuple[Fraction, str]:
         """A rule's exact number and its unit of length, which is "" for a density."""
-        value, power = getattr(self, name), _POWERS.get(name, 1)
+        value, dimensions = getattr(self, name), power(name)
         match = isinstance(value, Real | Decimal | str) and _QUANTITY.fullmatch(
             str(value).strip().lower()
         )
         if match:
             number, unit = Fraction(match[1]), match[2]
-            if power == 0 and unit in ("", "%") and number <= (100 if unit else 1):
+            if dimensions == 0 and unit in ("", "%") and number <= (100 if unit else 1):
                 return number / (100 if unit else 1), ""
-            unit = re.sub(r"(\^?2|²)$", "", unit) if power == 2 else unit
-            if power and (unit or self.units) in _UNITS:
+            unit = re.sub(r"(\^?2|²)$", "", unit) if dimensions == 2 else unit
+            if dimensions and (unit or self.units) in _UNITS:
                 return number, unit or self.units
         expected = (
             "a fraction from 0 to 1, as in 0.35 or 35%",
             "a length of 0 or more, as in 7.5, 8px or 140nm",
             "an area of 0 or more, as in 200, 200px2 or 0.083um2",
-        )[power]
+        )[dimensions]
         raise UsageError(f"{dashed(name)} must be {expected}; got {value!r}")
 
     def exact(self, name: str, scale: Number | None) -> Fraction:
         """A rule's value in pixels, or square pixels, at `scale` nanometres a pixel."""
         number, unit = self.quantity(name)
-        power = _POWERS.get(name, 1)
+        dimensions = power(name)
         if unit in _NANOMETRES:
             if scale is None:
                 raise SemdslError(
                     f"{dashed(name)} is in {unit}, but the program has no SCALE: "
                     "add SCALE and the nanometres per pixel after CANVAS, or give the rule in px"
                 )
-            number *= (_NANOMETRES[unit] / Fraction(str(scale))) ** power
-        if power == 1 and number > MAX_LENGTH:
+            number *= (_NANOMETRES[unit] / Fraction(str(scale))) ** dimensions
+        if dimensions == 1 and number > MAX_LENGTH:
             raise SemdslError(f"{dashed(name)} is over the limit of {MAX_LENGTH:,} px")
         return number
 
@@ -119,12 +117,17 @@ class Rules:
         for rules in self, other:
             for name in rules.given:
                 value = str(getattr(rules, name)).strip()
-                is_bare = _POWERS.get(name, 1) and not _QUANTITY.sub(r"\2", value.lower())
+                is_bare = power(name) and not _QUANTITY.sub(r"\2", value.lower())
                 merged[name] = value + rules.units if is_bare else value
         return Rules(**merged)
 
 
 NAMES = tuple(field.name for field in fields(Rules) if field.name != "units")
+
+
+def power(name: str) -> int:
+    """The power of length in a rule's value."""
+    return {"min_area": 2, "min_density": 0, "max_density": 0}.get(name, 1)
 
 
 def dashed(name: str) -> str:

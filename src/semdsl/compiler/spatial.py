@@ -9,6 +9,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from semdsl.compiler.geometry import Integers
 from semdsl.runtime.errors import LimitError
@@ -49,6 +50,11 @@ def touching(windows: Integers, tree: Tree) -> tuple[Integers, Integers]:
     return pairs[:, 0], tree.order[pairs[:, 1]]
 
 
+def is_covered(windows: Integers, tree: Tree) -> NDArray[np.bool_]:
+    """Whether each window touches any indexed box."""
+    return _is_covered(np.ascontiguousarray(windows), tree.boxes, tree.nodes)
+
+
 def grown(boxes: Integers, margin: int) -> Integers:
     """Boxes with every side moved outwards."""
     return boxes + np.array([-margin, -margin, margin, margin])
@@ -77,7 +83,8 @@ def first_met(
 ) -> int:
     """The row of a tree's box that touches a window and comes first from one side, or -1.
 
-    `side` is 0 from the left, 1 from the top, 2 from the right.
+    `side` is 0 from the left, 1 from the top, 2 from the right. With x0 above x1, or y0 above
+    y1, a box has to span the two.
     """
     found, node = -1, 0
     while node < len(nodes):
@@ -94,10 +101,17 @@ def first_met(
                         y1 = boxes[row, 1] - 1
                     else:
                         x0 = boxes[row, 2] + 1
-                    if x0 > x1 or y0 > y1:
-                        return found
         node += 1
     return found
+
+
+@kernel
+def _is_covered(windows: Integers, boxes: Integers, nodes: Integers) -> NDArray[np.bool_]:
+    covered = np.empty(len(windows), np.bool_)
+    for k in range(len(windows)):
+        x0, y0, x1, y1 = windows[k, 0], windows[k, 1], windows[k, 2], windows[k, 3]
+        covered[k] = first_met(boxes, nodes, x0, y0, x1, y1, 0) >= 0
+    return covered
 
 
 @kernel
