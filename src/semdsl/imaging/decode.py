@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from semdsl.dsl import limits
-from semdsl.imaging.levels import to_grey
+from semdsl.imaging.depth import to_grey
 from semdsl.imaging.micrograph import Grey
 from semdsl.imaging.save import PNG_SIGNATURE
 from semdsl.imaging.vendors import Tags, tiff_tags

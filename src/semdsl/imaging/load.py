@@ -12,7 +12,7 @@ from semdsl.compiler.raster import Window
 from semdsl.dsl.nodes import Number
 from semdsl.imaging.databar import scan_rows
 from semdsl.imaging.decode import check_size, decode
-from semdsl.imaging.levels import to_grey
+from semdsl.imaging.depth import to_grey
 from semdsl.imaging.micrograph import Grey, ImageSource, Micrograph, Reading
 from semdsl.imaging.save import SUFFIXES as SUFFIXES
 from semdsl.imaging.vendors import Tags
