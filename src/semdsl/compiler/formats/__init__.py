@@ -1,0 +1,1 @@
+"""Programs to and from the files of other tools: GDSII, OASIS, SVG and JSON."""

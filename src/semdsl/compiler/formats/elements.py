@@ -1,0 +1,193 @@
+"""The polygons and paths of one cell as wires and vias, on the grid of `hierarchy.Matrix`."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import shapely
+
+from semdsl.compiler.formats.hierarchy import Matrix
+from semdsl.compiler.formats.library import Element, Vector
+from semdsl.compiler.formats.outlines import Corner, bar, is_rectilinear, wires_of
+from semdsl.compiler.transform import check_size, length_of, moves_through, stretch
+from semdsl.dsl.nodes import Move, Shape, Via, Wire
+
+#: A polygon is a disc if it has this many corners, all within `ROUNDNESS` of its radius, give or
+#: take the grid, and no side spans more of the circle than an octagon's does (with some slack).
+DISC_CORNERS, ROUNDNESS, DISC_SIDE = 8, 0.02, 0.9
+
+
+class NotManhattan(Exception):
+    """A shape that wires cannot draw. Its arguments are what it is, and one of its points."""
+
+
+@dataclass
+class Tracer:
+    """Turns elements into statements, and counts in `notes` what did not carry over exactly."""
+
+    wire_layer: int | None
+    via_layer: int | None
+    step: int | None  #: the height of the bars that stand in for slanted shapes; None refuses them
+    merge: bool  #: whether polygons that touch are traced as one
+    notes: Counter[str] = field(default_factory=Counter)
+
+    def trace(self, elements: Iterable[Element], matrix: Matrix) -> list[Shape]:
+        """The elements' shapes: paths, then polygons, then vias."""
+        wires: list[Shape] = []
+        vias: list[Shape] = []
+        rings = []
+        for element in elements:
+            points = list(map(matrix, element.points))
+            if element.width is not None:
+                wires += self._path(element, points, matrix.magnification)
+            elif element.layer == self.via_layer and (via := self._via(points)):
+                vias.append(via)
+            elif is_rectilinear(ring := [*points, *points[:1]]):
+                rings.append(ring)
+            else:
+                wires += self._slanted(
+                    "a polygon with slanted sides", element.points[0], _valid(ring)
+                )
+            if element.layer == self.via_layer != self.wire_layer:
+                self.notes["not vias"] += 1
+        if self.via_layer != self.wire_layer:
+            self.notes["not vias"] -= len(vias)
+        return [*wires, *self._polygons(rings), *vias]
+
+    def _polygons(self, rings: list[list[Corner]]) -> list[Wire]:
+        solid = [ring for ring in rings if len(set(ring)) >= 4]
+        self.notes["no area"] += len(rings) - len(solid)
+        if len(solid) == 1 and len(solid[0]) == 5:
+            xs, ys = zip(*solid[0], strict=True)
+            if min(xs) < max(xs) and min(ys) < max(ys):
+                return [bar((min(xs), min(ys), max(xs), max(ys)))]
+        if not solid:
+            return []
+        owners = np.repeat(np.arange(len(solid)), [len(ring) for ring in solid])
+        corners = [corner for ring in solid for corner in ring]
+        polygons = shapely.polygons(shapely.linearrings(corners, indices=owners))
+        broken = ~shapely.is_valid(polygons)  # Holes come as slits in the outline.
+        polygons[broken] = _mended(polygons[broken])
+        self.notes["no area"] += int(shapely.is_empty(polygons).sum())
+        parts = shapely.get_parts(_merged(polygons) if self.merge else polygons)
+        outlines, part_of = shapely.get_rings(parts, return_index=True)
+        points = shapely.get_coordinates(outlines).astype(np.int64).tolist()
+        ends = [0, *shapely.get_num_coordinates(outlines).cumsum().tolist()]
+        grouped: list[list[Sequence[Corner]]] = [[] for _ in parts]
+        for part, (start, end) in zip(part_of.tolist(), pairwise(ends), strict=True):
+            grouped[part].append(points[start:end])
+        return [wire for outline in grouped for wire in wires_of(outline)]
+
+    def _via(self, points: list[Corner]) -> Via | None:
+        if len(points) < 4:
+            return None
+        xs, ys = zip(*points, strict=True)
+        wide, high = max(xs) - min(xs), max(ys) - min(ys)
+        x, y = min(xs) + wide // 2, min(ys) + high // 2
+        if len(points) < DISC_CORNERS:
+            square = wide == high and len(set(points)) == 4 == 2 * len(set(xs)) == 2 * len(set(ys))
+            if square and self.via_layer != self.wire_layer:
+                self.notes["squares"] += 1
+                return Via(x, y, wide // 2)
+            return None
+        if wide != high:  # The corners miss the axes, so the bounding box says less than they do.
+            x, y = _circle_centre(points)
+        distances = [math.hypot(px - x, py - y) for px, py in points]
+        radius = sum(distances) / len(distances)
+        longest = max(map(math.dist, points, [*points[1:], points[0]]))
+        slack = min(2, radius / 8) + ROUNDNESS * radius
+        if max(abs(d - radius) for d in distances) > slack or not 0 < longest <= DISC_SIDE * radius:
+            return None
+        return Via(
+            x, y, wide // 2 if wide == high and abs(wide / 2 - radius) <= 1 else round(radius)
+        )
+
+    def _path(self, path: Element, points: list[Corner], magnification: float) -> list[Wire]:
+        width = 2 * round(abs(path.width or 0) * magnification)
+        if not (width and points):
+            self.notes["no area"] += 1
+            return []
+        if isinstance(path.ends, str):
+            line = shapely.LineString([points[0], *points])
+            outline = line.buffer(width / 2, join_style="mitre")
+            return self._slanted("a path with round ends", path.points[0], outline)
+        start, end = (round(2 * length * magnification) for length in path.ends)
+        points = [point for k, point in enumerate(points) if not k or point != points[k - 1]]
+        if not is_rectilinear(points):
+            line = shapely.LineString(
+                [_beyond(*points[1::-1], start), *points[1:-1], _beyond(*points[-2:], end)]
+            )
+            outline = line.buffer(width / 2, cap_style="flat", join_style="mitre")
+            return self._slanted("a slanted path", path.points[0], outline)
+        wire = Wire(*points[0], width, moves_through(points))
+        if not wire.moves and start + end > 0:  # A point with extended ends lies along x.
+            return [Wire(wire.x - start, wire.y, width, (Move("H", start + end),))]
+        if (length := length_of(wire)) + start + end <= 0:
+            self.notes["no area"] += 1
+            return []
+        return [stretch(wire, -start, length + end) if start or end else wire]
+
+    def _slanted(self, what: str, point: Vector, outline: Any) -> list[Wire]:
+        """A stack of bars, each as long as the shape is anywhere at its height.
+
+        They cover the shape, so a thin diagonal stays in one piece and keeps its contacts.
+        """
+        if outline.is_empty:
+            self.notes["no area"] += 1
+            return []
+        if self.step is None:
+            raise NotManhattan(what, point)
+        self.notes["approximated"] += 1
+        x0, y0, x1, y1 = outline.bounds
+        top, bottom = 2 * math.floor(y0 / 2), 2 * math.ceil(y1 / 2)
+        check_size((bottom - top) // self.step)
+        levels = np.append(np.arange(top, bottom, self.step), bottom)
+        bands = shapely.box(x0, levels[:-1], x1, levels[1:])
+        pieces = shapely.get_parts(shapely.intersection(outline, bands))
+        edges = shapely.bounds(pieces[shapely.area(pieces) > 0]).round(6) / 2
+        boxes = 2 * np.hstack([np.floor(edges[:, :2]), np.ceil(edges[:, 2:])])
+        stacks = shapely.get_parts(shapely.union_all(shapely.box(*boxes.T)))
+        return [
+            wire
+            for stack in stacks
+            for wire in wires_of(
+                shapely.get_coordinates(ring).astype(np.int64).tolist()
+                for ring in shapely.get_rings(stack)
+            )
+        ]
+
+
+def _merged(polygons: Any) -> list[Any]:
+    """The union of polygons. Each cluster that touches is merged by itself, which is far faster."""
+    first, second = shapely.STRtree(polygons).query(polygons)
+    labels = np.arange(len(polygons))
+    while (labels[first] != labels[second]).any():
+        np.minimum.at(labels, labels[first], labels[second])
+        labels = labels[labels]
+    order = np.argsort(labels, kind="stable")
+    clusters = np.split(polygons[order], np.flatnonzero(np.diff(labels[order])) + 1)
+    return [shapely.union_all(cluster) if len(cluster) > 1 else cluster[0] for cluster in clusters]
+
+
+def _mended(polygons: Any) -> Any:
+    return shapely.make_valid(polygons, method="structure", keep_collapsed=False)
+
+
+def _valid(ring: list[Corner]) -> Any:
+    return _mended(shapely.Polygon(ring) if len(ring) > 3 else shapely.Polygon())
+
+
+def _beyond(inner: Corner, end: Corner, length: float) -> tuple[float, float]:
+    share = length / math.dist(inner, end)
+    return end[0] + (end[0] - inner[0]) * share, end[1] + (end[1] - inner[1]) * share
+
+
+def _circle_centre(points: list[Corner]) -> Corner:
+    near = np.array(points, float) - points[0]
+    terms = np.c_[2 * near, np.ones(len(near))]
+    x, y, _ = np.linalg.lstsq(terms, (near**2).sum(axis=1))[0].tolist()
+    return points[0][0] + round(x), points[0][1] + round(y)
