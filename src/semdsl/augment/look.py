@@ -33,6 +33,7 @@ class Look:
     wire: float = _setting(255, -255, BRIGHTEST, "grey", "the middle of a wide wire")
     via: float = _setting(255, -255, BRIGHTEST, "grey", "the middle of a wide via")
     particle: float = _setting(230, -255, BRIGHTEST, "grey", "foreign matter")
+    line_width: float = _setting(0, 0, LONGEST, "px", "typical of the sample; 0 if not known")
 
     rounding: float = _setting(0, 0, LONGEST, "px", "radius of corners")
     pull_back: float = _setting(0, 0, LONGEST, "px", "how far line ends retreat")

@@ -17,10 +17,11 @@ from semdsl.dsl.nodes import Program
 from semdsl.runtime.errors import LimitError, UsageError
 from semdsl.runtime.kernels import kernel
 
-Seed: TypeAlias = int | Sequence[int] | np.random.SeedSequence | np.random.Generator
+Seed: TypeAlias = int | Sequence[int] | np.random.Generator
 
 #: Simulation holds some 40 bytes a pixel, so this many pixels take 2.7 GB.
 SIMULATED_PIXELS = 2**26
+HALF_COVERED = np.float32(128) / np.float32(255)
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,7 +152,14 @@ def _fraction(cover: Pixels) -> Field:
 
 
 def _label(cover: Field) -> Pixels:
-    return (cover > 0.5).view(np.uint8) * np.uint8(255)
+    """Pixels over half covered. As in `render`, an exact half counts on top and left edges only."""
+    inside = cover > 0.5
+    rows, columns = np.divmod(np.flatnonzero(cover == HALF_COVERED), cover.shape[1])
+    after = cover[np.minimum(rows + 1, len(cover) - 1), columns]
+    after += cover[rows, np.minimum(columns + 1, cover.shape[1] - 1)]
+    before = cover[np.maximum(rows - 1, 0), columns] + cover[rows, np.maximum(columns - 1, 0)]
+    inside[rows, columns] = after > before
+    return inside.view(np.uint8) * np.uint8(255)
 
 
 @kernel

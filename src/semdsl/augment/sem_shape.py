@@ -40,6 +40,7 @@ def roughen(
     across = max(ACROSS_SIGMAS * sigma, ACROSS_LEAST)
     for dx, dy in ((1, 0), (0, 1)):
         shifts = random_field(rng, layers[0].shape, *((across, length) if dx else (length, across)))
+        shifts -= shifts.mean(axis=dy, keepdims=True)  # A line across the image keeps its width.
         shifts *= sigma
         moved = [np.empty_like(layer) for layer in layers]
         for out, layer in zip(moved, layers, strict=True):
@@ -142,7 +143,7 @@ def _cut_corner(
             p, q = radius + back_x - gap_x - u, radius + back_y - gap_y - v
             if p > 0 and q > 0:
                 inside = radius - math.sqrt(p * p + q * q)
-            elif (back_x and p > 0) or (back_y and q > 0):
+            elif (back_x and p > -0.5) or (back_y and q > -0.5):
                 inside = radius - max(p, q)
             else:
                 continue
