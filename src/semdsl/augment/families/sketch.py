@@ -4,9 +4,11 @@ import math
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
-from semdsl.dsl.nodes import NO_CAP, Cap, Move, Shape, Via, Wire
+from semdsl.compiler.rules import Rules
+from semdsl.dsl.nodes import NO_CAP, Cap, Move, Number, Shape, Via, Wire
 
 #: The narrowest space drawn unless rules ask for more, in pixels. Where two edges each fall on
 #: pixel centres, it still leaves two dark pixels.
@@ -23,6 +25,28 @@ class Floors(NamedTuple):
     via_radius: int = 1
     via_space: int = 0
     enclosure: int | None = None  #: if given, no via may stand alone
+
+
+@lru_cache(16)
+def floors_for(rules: Rules | None, scale: Number | None) -> Floors:
+    """The sizes that keep to `rules`."""
+    if not rules:
+        return Floors()
+    # An edge lies half a width from a centre line, so half a step must be on the grid.
+    step = 1 if rules.grid is None else (2 * rules.exact("grid", scale)).numerator
+
+    def steps(name: str, least: int = 0, power: int = 1) -> int:
+        return math.ceil(max(rules.pixels(name, scale), least) / step**power)
+
+    return Floors(
+        step,
+        width=steps("min_width", 1),
+        space=steps("min_space", SPACE),
+        area=steps("min_area", power=2),
+        via_radius=max(steps("min_via_radius", 1), math.ceil(steps("min_width") / 2)),
+        via_space=steps("min_via_space"),
+        enclosure=None if rules.min_via_enclosure is None else steps("min_via_enclosure"),
+    )
 
 
 class Dice:
