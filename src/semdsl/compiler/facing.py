@@ -18,8 +18,13 @@ def facing_edges(sides: list[Tree], reach: int, *, inside: bool) -> Integers:
     found = []
     for axis in range(2):
         start, goal = (sides[axis], sides[axis + 2]) if inside else (sides[axis + 2], sides[axis])
-        found.append(_edges(start.boxes, goal.boxes, goal.nodes, axis, reach))
+        found.append(in_view(start.boxes, goal, axis, reach))
     return np.concatenate(found)
+
+
+def in_view(starts: Integers, goals: Tree, axis: int, reach: int) -> Integers:
+    """The stretches of lines that are the next ones to the right (`axis` 0) or below (1)."""
+    return _edges(starts, goals.boxes, goals.nodes, axis, reach)
 
 
 def facing_corners(sides: list[Tree], reach: int, *, inside: bool) -> Integers:

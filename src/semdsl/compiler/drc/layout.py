@@ -33,7 +33,7 @@ def joined(parts: Sequence[Findings]) -> Findings:
     return Findings(
         np.concatenate([part.places for part in parts]),
         np.concatenate([part.measured for part in parts]),
-        np.concatenate([part.involved + (firsts[k], 0) for k, part in enumerate(parts)]),
+        np.concatenate([np.add(part.involved, (firsts[k], 0)) for k, part in enumerate(parts)]),
     )
 
 

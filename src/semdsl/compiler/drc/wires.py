@@ -4,14 +4,33 @@ import math
 
 import numpy as np
 
+from semdsl.compiler.areas import Floats
 from semdsl.compiler.drc.layout import Findings, Layout, norm, spanning
 from semdsl.compiler.facing import facing_corners, facing_edges
-from semdsl.compiler.geometry import Integers
+from semdsl.compiler.geometry import UNIT, Integers
 from semdsl.compiler.spatial import touching
 
 
 def too_close(layout: Layout, least: float, *, inside: bool) -> Findings:
     """Edges and corners that face each other at less than `least`, across metal or ground."""
+    pairs, distances = _close_pairs(layout, least, inside)
+    involved = drawn_by(layout, pairs.reshape(-1, 4))
+    involved[:, 0] //= 2
+    return Findings(spanning(pairs[:, :2], pairs[:, 6:]), distances, involved)
+
+
+def closest(layout: Layout, *, inside: bool) -> float | None:
+    """The least distance that `too_close` could find. Short searches are quick, so go first."""
+    least = UNIT
+    while least < 8 * layout.size.max():
+        distances = _close_pairs(layout, least, inside)[1]
+        if len(distances):
+            return float(distances.min())
+        least *= 4
+    return None
+
+
+def _close_pairs(layout: Layout, least: float, inside: bool) -> tuple[Integers, Floats]:
     reach = math.ceil(least)
     pairs = np.concatenate(
         [find(layout.sides, reach, inside=inside) for find in (facing_edges, facing_corners)]
@@ -21,10 +40,7 @@ def too_close(layout: Layout, least: float, *, inside: bool) -> Findings:
     kept = (distances < least) & layout.shows(pairs[:, :4]) & layout.shows(pairs[:, 4:])
     if kept.any() and len(layout.geometry.discs):
         kept[_under_a_via(layout, pairs, least / 2 if inside else 0)] = False
-    pairs = pairs[kept]
-    involved = drawn_by(layout, pairs.reshape(-1, 4))
-    involved[:, 0] //= 2
-    return Findings(spanning(pairs[:, :2], pairs[:, 6:]), distances[kept], involved)
+    return pairs[kept], distances[kept]
 
 
 def edges_off_grid(layout: Layout) -> Findings:
