@@ -1,0 +1,81 @@
+"""`reconstruct`: a fitted program, with an account of how well it explains its image."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from semdsl.dsl.nodes import Number
+from semdsl.eval.scores import Scores, score
+from semdsl.eval.unexplained import Unexplained, find_unexplained
+from semdsl.fit.pipeline import Fit, fit_image
+from semdsl.imaging.micrograph import ImageSource, Reading
+
+#: The other polarity is tried only for a program with more moves and vias per net than wiring
+#: has, or a poorer Dice. A plane with trenches or holes in it shows as one or the other.
+USUAL_LENGTH_PER_NET, USUAL_DICE = 4, 0.9
+#: It is suggested if its program is this many times shorter.
+FAR_SHORTER = 2
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Reconstruction(Fit):
+    """What `reconstruct` returns. Anything beyond the program is worked out on first use."""
+
+    reading: Reading
+    detail: float
+
+    def __repr__(self) -> str:
+        program = self.program
+        return f"<Reconstruction of {self.micrograph.name}: {program.moves} moves, {program.vias} vias>"
+
+    @cached_property
+    def scores(self) -> Scores:
+        """The program against the binarized input."""
+        return score(self.program, self.segmentation.mask)
+
+    @cached_property
+    def unexplained(self) -> Unexplained:
+        """What the image shows and the program does not: particles, diagonals, dirt."""
+        return find_unexplained(self)
+
+    @cached_property
+    def suggests_inverting(self) -> bool:
+        """Whether the opposite `invert` setting gives a far shorter program that fits as well."""
+        length, scores = self.program.moves + self.program.vias, self.scores
+        if length <= USUAL_LENGTH_PER_NET * scores.predicted_nets and scores.dice >= USUAL_DICE:
+            return False
+        reading = replace(self.reading, invert=not self.reading.invert)
+        other = fit_image(self.micrograph, reading, detail=self.detail)
+        shorter = 0 < FAR_SHORTER * (other.program.moves + other.program.vias) <= length
+        dice = score(other.program, other.segmentation.mask).dice
+        return shorter and dice >= min(scores.dice, USUAL_DICE)
+
+
+def reconstruct(
+    image: ImageSource,
+    *,
+    invert: bool = False,
+    crop: tuple[int, int, int, int] | None = None,
+    pixel_size: Number | float | None = None,
+    threshold: float | None = None,
+    page: int = 1,
+    detail: float = 1.0,
+    subpixel: bool = False,
+    straighten: bool = True,
+) -> Reconstruction:
+    """Turn an SEM image, given as a path or an array, into a program.
+
+    Args:
+        invert: dark is conductor, as in trenches and holes.
+        crop: x, y, width and height of the part to read; by default all but the data bar.
+        pixel_size: nanometres per pixel; by default from the instrument's tags.
+        threshold: binarize at this grey level instead of segmenting automatically.
+        page: of a file with several, from 1.
+        detail: above 1, less residual and a longer program; below 1, the reverse.
+        subpixel: refine edges on the grey levels, to two decimals.
+        straighten: undo a rotation of up to 5 degrees, where that matters.
+    """
+    reading = Reading(invert, crop, pixel_size, threshold, page)
+    fit = fit_image(image, reading, detail=detail, subpixel=subpixel, straighten=straighten)
+    return Reconstruction(
+        fit.program, fit.micrograph, fit.segmentation, fit.placement, reading, detail
+    )

@@ -1,0 +1,102 @@
+"""Joining the parts of a net that its chosen shapes leave apart, by the shortest ways inside it."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from semdsl.compiler.geometry import Integers, set_box
+from semdsl.fit.board import pixel_box, row_span
+from semdsl.fit.contacts import root
+from semdsl.fit.survey import owner_at
+from semdsl.runtime.kernels import kernel
+
+#: Upright steps come first, so that of equally short ways a straight one is found.
+_STEPS = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, -1), (1, -1), (-1, 1)])
+
+
+@kernel
+def bridges(
+    owner: NDArray[np.int32],
+    net: int,
+    area: int,
+    pieces: Integers,
+    groups: Integers,
+    visits: NDArray[np.int32],
+) -> Integers:
+    """Boxes of the net's own pixels that link all the groups of pieces.
+
+    All groups spread through the net at once, and two are linked where they first meet.
+    `visits` is scratch space, 0 on the net.
+    """
+    queue = np.empty((area + 1, 4), np.int32)  # x, y, group, the entry it was reached from
+    count = 1
+    for k in range(len(pieces)):
+        _, y0, _, y1 = pixel_box(pieces[k])
+        for y in range(y0, y1):
+            x0, x1 = row_span(pieces[k], y)
+            for x in range(x0, x1):
+                if owner_at(owner, x, y) == net and visits[y, x] == 0:
+                    queue[count, 0], queue[count, 1] = x, y
+                    queue[count, 2], queue[count, 3] = groups[k], 0
+                    visits[y, x] = count
+                    count += 1
+    boxes = np.empty((area + 2 * len(pieces), 4), np.int64)
+    drawn = here = 0
+    while here + 1 < count:
+        here += 1
+        for step in range(len(_STEPS)):
+            x, y = queue[here, 0] + _STEPS[step, 0], queue[here, 1] + _STEPS[step, 1]
+            if owner_at(owner, x, y) != net:
+                continue
+            there = np.int64(visits[y, x])
+            if there == 0:
+                queue[count, 0], queue[count, 1] = x, y
+                queue[count, 2], queue[count, 3] = queue[here, 2], here
+                visits[y, x] = count
+                count += 1
+            elif queue[here, 2] != queue[there, 2]:
+                ours = root(groups, np.int64(queue[here, 2]))
+                theirs = root(groups, np.int64(queue[there, 2]))
+                if ours != theirs and drawn < area:
+                    groups[theirs] = ours
+                    drawn += _pave(owner, net, queue, here, there, boxes[drawn:])
+    return boxes[:drawn]
+
+
+@kernel
+def _pave(
+    owner: NDArray[np.int32], net: int, queue: NDArray[np.int32], a: int, b: int, boxes: Integers
+) -> int:
+    """Cover the way through two neighbouring entries with few boxes. Returns their number."""
+    back = [a]
+    while queue[back[-1], 3]:
+        back.append(np.int64(queue[back[-1], 3]))
+    count = 0
+    entry = back.pop()
+    x, y = np.int64(queue[entry, 0]), np.int64(queue[entry, 1])
+    x0, y0, x1, y1 = x, y, x + 1, y + 1
+    while b and count + 1 < len(boxes):
+        if back:
+            entry = back.pop()
+        else:
+            entry, b = b, np.int64(queue[b, 3])
+        last_x, last_y, x, y = x, y, np.int64(queue[entry, 0]), np.int64(queue[entry, 1])
+        if not _inside(owner, net, min(x0, x), min(y0, y), max(x1, x + 1), max(y1, y + 1)):
+            set_box(boxes[count], x0, y0, x1, y1)
+            count += 1
+            # The next box overlaps this one, unless the net itself only touches at a corner.
+            if owner[last_y, x] == net and owner[y, last_x] == net:
+                x0, y0, x1, y1 = last_x, last_y, last_x + 1, last_y + 1
+            else:
+                x0, y0, x1, y1 = x, y, x + 1, y + 1
+        x0, y0, x1, y1 = min(x0, x), min(y0, y), max(x1, x + 1), max(y1, y + 1)
+    set_box(boxes[count], x0, y0, x1, y1)
+    return count + 1
+
+
+@kernel
+def _inside(owner: NDArray[np.int32], net: int, x0: int, y0: int, x1: int, y1: int) -> bool:
+    for j in range(y0, y1):
+        for i in range(x0, x1):
+            if owner[j, i] != net:
+                return False
+    return True

@@ -1,0 +1,179 @@
+"""The geometric fitter: a mask in, a short program with the same nets out.
+
+Each net is fitted by itself. Candidate boxes and discs are grown inside it, the few that are
+worth their price are kept, any gap between them is bridged, and they are joined into wires.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from semdsl.compiler.geometry import UNIT, Integers
+from semdsl.dsl import limits
+from semdsl.dsl.nodes import Program, Shape, Via
+from semdsl.fit.assembly import NOTHING, Assembly, Part, Terms
+from semdsl.fit.board import SHORT, Board, claim, swap
+from semdsl.fit.bridges import bridges
+from semdsl.fit.candidates import candidates
+from semdsl.fit.contacts import contacts
+from semdsl.fit.cover import SPECK, choose, with_discs
+from semdsl.fit.drafts import RADIUS, Draft, bar_draft, pieces_of, statement, via_draft, whole
+from semdsl.fit.survey import Net, survey, typical_width
+from semdsl.runtime.errors import UsageError
+
+#: On a rough net a move must explain this much of a square one line width on a side: less is
+#: a rounded corner or a bump, more is a stub or a bend.
+PRICE = 0.3
+#: Edges that wander by less than this share of the line width, in all, are taken as straight.
+SLACK = 0.15
+#: A bulge of up to this share of the line width starts no box of its own. In a plane, whose
+#: "width" says little about its edges, it is at most `MAX_TOLERANCE` pixels.
+TOLERANCE, MAX_TOLERANCE = 0.2, 12
+
+#: On a crisp net any pixel is worth a move, and no ground may be drawn on.
+EXACT_PRICE, EXACT_SPILL = 0.5, 16
+#: An exact fit may leave this many pixels per cross-section, which salt on the edges accounts for.
+EXACT_RESIDUAL = 0.06
+#: Candidates for a crisp net overlap little. Past this many times its area, it is not one.
+EXACT_EFFORT = 24
+
+#: A net is dirt, left unexplained, below this share of a square of the typical line width...
+DIRT = 0.25
+#: ...unless it has this many pixels, which matters where planes set the typical width.
+MAX_DIRT = 64
+
+
+def fit_mask(
+    mask: NDArray[np.bool_],
+    vias: ArrayLike | None = None,
+    *,
+    detail: float = 1.0,
+    origin: tuple[int, int] = (0, 0),
+) -> Program:
+    """The program that explains `mask`, with positions counted from the pixel `origin`.
+
+    `vias` are rows of x, y, radius, where something other than shape has shown them. Without
+    them, vias are found by shape. A higher `detail` leaves less residual and a longer program.
+    """
+    if not 0 < detail < math.inf:
+        raise UsageError(f"the detail must be a positive number, not {detail}")
+    fitter = _Fitter(np.asarray(mask, bool), detail, by_shape=vias is None)
+    shapes: list[Shape] = []
+    for parts in fitter.fit(np.reshape([] if vias is None else vias, (-1, 3))):
+        found = [statement(part.draft, *origin) for part in parts]
+        shapes += sorted(found, key=lambda shape: (isinstance(shape, Via), shape.y, shape.x))
+    return Program(mask.shape[1], mask.shape[0], tuple(shapes))
+
+
+class _Fitter:
+    """The state that the nets of one mask share."""
+
+    def __init__(self, mask: NDArray[np.bool_], detail: float, by_shape: bool) -> None:
+        self.detail, self.by_shape = detail, by_shape
+        self.owner, self.nets = survey(mask)
+        self.cover = np.zeros(mask.shape, np.uint8)
+        self.seen = np.zeros(mask.shape, np.uint8)
+        self.visits = np.zeros(mask.shape, np.int32)
+
+    def fit(self, vias: NDArray[np.float64]) -> Iterable[list[Part]]:
+        """The parts of each net, in reading order."""
+        height, width = self.owner.shape
+        vias_of = defaultdict(list)
+        for x, y, radius in vias.tolist():
+            net = self.owner[min(max(int(y), 0), height - 1), min(max(int(x), 0), width - 1)]
+            vias_of[int(net)].append((round(x), round(y), max(round(radius), 1)))
+        dirt = min(DIRT * typical_width(self.nets) ** 2, MAX_DIRT) / self.detail
+        for net in self.nets:
+            known = vias_of.get(net.number, [])
+            is_drawn = self.by_shape and net.sharp_corners >= 2
+            if known or is_drawn or net.area >= dirt:
+                yield self._fit_net(net, known)
+
+    def _fit_net(self, net: Net, vias: list[tuple[int, int, int]]) -> list[Part]:
+        rough = Board(self.owner, self.cover, net.number, 1)
+        placed = [part for via in vias for part in _place_via(rough, *via)]
+        board = Board(self.owner, self.cover, net.number, EXACT_SPILL)
+        terms = Terms(EXACT_PRICE / self.detail**3, 0.0, exact=True)
+        chosen = None if placed else self._cover_exactly(board, net, terms)
+        if chosen is None:
+            price, slack = PRICE * net.width**2 / self.detail, SLACK * net.width / self.detail
+            board, terms = rough, Terms(price, slack, exact=False)
+            chosen = self._cover_roughly(board, net, terms, bool(placed))
+        parts = placed + [_part(whole(_draft(piece))) for piece in chosen.tolist()]
+        if len(parts) > 1:
+            parts = self._connect(board, net, parts)
+        if len(parts) > 1 or not terms.exact:
+            parts = Assembly(board, terms, parts).finish()
+            for part in parts:
+                claim(self.owner, part.pieces)
+        return parts
+
+    def _cover_exactly(self, board: Board, net: Net, terms: Terms) -> Integers | None:
+        """The pieces of a net that was drawn rather than imaged, or None if it was not.
+
+        It was if boxes and discs inside it leave next to nothing, and its sharp corners account
+        for the boxes. Slopes and rough edges take many boxes and have no such corners.
+        """
+        if not (self.by_shape or net.sharp_corners):
+            return None
+        effort = EXACT_EFFORT * net.area
+        boxes = candidates(self.owner, net.number, net.sections, 0, effort, self.seen, 1)
+        pieces = with_discs(board, boxes, self.by_shape, True)
+        chosen, gain = choose(board, pieces, terms.price, 0.0, True)
+        residual = net.area - gain
+        few = len(chosen) == 1 or (chosen[:, RADIUS] == 0).sum() <= net.sharp_corners + 1
+        if gain and few and residual <= SPECK + EXACT_RESIDUAL * len(net.sections):
+            return chosen
+        swap(board, chosen, NOTHING)
+        return None
+
+    def _cover_roughly(self, board: Board, net: Net, terms: Terms, has_vias: bool) -> Integers:
+        tolerance = max(round(min(TOLERANCE * net.width, MAX_TOLERANCE) / self.detail), 1)
+        effort = np.iinfo(np.int64).max
+        boxes = candidates(self.owner, net.number, net.sections, tolerance, effort, self.seen, 2)
+        # On a rough wire, a bulge is a dogbone as likely as a via, so only a blob may be a disc.
+        is_blob = not has_vias and net.area <= 2 * net.width**2 <= limits.VIA_RADIUS**2
+        pieces = with_discs(board, boxes, is_blob, False)
+        return choose(board, pieces, terms.price, terms.slack, not has_vias)[0]
+
+    def _connect(self, board: Board, net: Net, parts: list[Part]) -> list[Part]:
+        """Add bridges where the one-piece `parts` need them, and note which parts touch."""
+        pairs, pieces, groups, count = _contacts(parts)
+        if count > 1:
+            for box in bridges(self.owner, net.number, net.area, pieces, groups, self.visits):
+                parts.append(_part(bar_draft(*(box * UNIT).tolist())))
+                swap(board, NOTHING, parts[-1].pieces)
+            pairs = _contacts(parts)[0]
+        for a, b in pairs:
+            parts[a].near[parts[b]] = parts[b].near[parts[a]] = None
+        return parts
+
+
+def _contacts(parts: list[Part]) -> tuple[list[tuple[int, int]], Integers, Integers, int]:
+    """Sort the parts by their top. Returns the pairs that touch, the pieces and their groups."""
+    parts.sort(key=lambda part: part.pieces[0, 1])
+    pieces = np.concatenate([part.pieces for part in parts])
+    pairs, groups, count = contacts(pieces)
+    return pairs, pieces, groups, count
+
+
+def _part(draft: Draft) -> Part:
+    return Part(draft, pieces_of(np.array(draft)))
+
+
+def _draft(piece: list[int]) -> Draft:
+    x0, y0, x1, y1, radius = piece
+    return via_draft(x0 + radius, y0 + radius, radius) if radius else bar_draft(x0, y0, x1, y1)
+
+
+def _place_via(board: Board, x: int, y: int, radius: int) -> list[Part]:
+    """Draw a via, as much smaller as it takes to keep clear of other nets."""
+    for size in range(radius, 0, -1):
+        part = _part(via_draft(x * UNIT, y * UNIT, size * UNIT))
+        if swap(board, NOTHING, part.pieces) > SHORT // 2:
+            return [part]
+        swap(board, part.pieces, NOTHING)
+    return []

@@ -1,0 +1,96 @@
+"""Trying a draft in place of drawn pieces, and nudging its numbers while that gains pixels."""
+
+from semdsl.compiler.geometry import UNIT, Integers
+from semdsl.fit.board import Board, swap
+from semdsl.fit.contacts import holds
+from semdsl.fit.drafts import (
+    HEAD_LENGTH,
+    HEAD_WIDTH,
+    PATH,
+    SIZE,
+    TAIL_LENGTH,
+    TAIL_WIDTH,
+    is_sound,
+    pieces_of,
+)
+from semdsl.runtime.kernels import kernel
+
+
+@kernel
+def attempt(
+    board: Board,
+    old: Integers,
+    draft: Integers,
+    anchors: Integers,
+    needed: float,
+    hopeful: float,
+    slack: float,
+) -> tuple[bool, Integers]:
+    """Draw `draft` in place of `old` if that gains `needed` and holds the `anchors`.
+
+    A draft that gains at least `hopeful` as it is gets tuned, in place, before it is judged.
+    Returns whether it was kept, and its pieces.
+    """
+    if not is_sound(draft):
+        return False, old
+    pieces = pieces_of(draft)
+    if not holds(pieces, anchors):
+        return False, old
+    gain = float(swap(board, old, pieces))
+    if gain >= hopeful:
+        gain += tune(board, draft, anchors, slack)
+        pieces = pieces_of(draft)
+    if gain < needed:
+        swap(board, pieces, old)
+    return gain >= needed, pieces
+
+
+@kernel
+def tune(board: Board, draft: Integers, anchors: Integers, slack: float) -> float:
+    """Improve a drawn draft a pixel at a time. A cap must gain `slack` per pixel of its length."""
+    total = _descend(board, draft, anchors, slack)
+    for step in (UNIT, -UNIT):
+        # A new width moves one edge or both, so it is judged after the lanes have settled.
+        while True:
+            trial = draft.copy()
+            trial[SIZE] += step
+            if not is_sound(trial):
+                break
+            gain = swap(board, pieces_of(draft), pieces_of(trial)) + _descend(
+                board, trial, anchors, slack
+            )
+            if gain <= 0 or not holds(pieces_of(trial), anchors):
+                swap(board, pieces_of(trial), pieces_of(draft))
+                break
+            total += gain
+            for column in range(len(draft)):
+                draft[column] = trial[column]
+    return total
+
+
+@kernel
+def _descend(board: Board, draft: Integers, anchors: Integers, slack: float) -> float:
+    """Slide each coordinate and cap number in turn as far as it gains."""
+    total = 0.0
+    pieces = pieces_of(draft)
+    for column in range(len(draft) - 1, SIZE, -1):
+        is_length = column == HEAD_LENGTH or column == TAIL_LENGTH  # noqa: PLR1714, SIM109
+        is_width = column == HEAD_WIDTH or column == TAIL_WIDTH  # noqa: PLR1714, SIM109
+        if column < PATH and draft[column - is_width] == 0:
+            continue
+        for step in (UNIT, -UNIT):
+            start = draft[column]
+            while True:
+                draft[column] += step
+                if is_sound(draft):
+                    moved = pieces_of(draft)
+                    gain = swap(board, pieces, moved) - is_length * slack * step / UNIT
+                    if gain > 0 and holds(moved, anchors):
+                        pieces, total = moved, total + gain
+                        continue
+                    swap(board, moved, pieces)
+                draft[column] -= step
+                break
+            if draft[column] != start:
+                break
+    return total
