@@ -144,11 +144,10 @@ def scaling() -> None:
         "short dashes": lambda k: f"WIRE {k % 300 * 12} {k // 300 * 4 + 4} 2 0 0 0 0 H 10",
     }
     for name, wire in patterns.items():
-        times = []
-        for count in 10_000, 100_000:
-            geometry = lower(parse("CANVAS 1000000 1000000 " + " ".join(map(wire, range(count)))))
-            times.append(best_seconds(partial(check, geometry, rules)))
-        few, many = times
+        texts = (" ".join(map(wire, range(count))) for count in (10_000, 100_000))
+        jobs = [partial(check, lower(parse(f"CANVAS 1000000 1000000 {t}")), rules) for t in texts]
+        # In turns, so that a busy spell on the machine slows both sizes alike.
+        few, many = np.min([[best_seconds(job, 1) for job in jobs] for _ in range(4)], axis=0)
         print(
             f"10,000 to 100,000 {name}: {few * 1e3:.1f} to {many * 1e3:.0f} ms, x{many / few:.1f}"
         )
@@ -164,7 +163,7 @@ def whole_process() -> None:
         )
         for name, flags in ("no rules", ""), ("every rule", every_rule):
             call = [sys.executable, "-m", "semdsl", "lint", str(path), *flags.split()]
-            seconds = best_seconds(partial(subprocess.run, call, capture_output=True))
+            seconds = best_seconds(partial(subprocess.run, call, capture_output=True, check=True))
             print(f"`semdsl lint` on a small file, {name}: {seconds:.2f} s")
 
 

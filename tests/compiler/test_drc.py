@@ -8,6 +8,7 @@ from benchmarks.rules import random_case, real_layer, unmatched
 from semdsl.compiler import outline as outline_module
 from semdsl.compiler.drc import check, passes
 from semdsl.compiler.geometry import lower
+from semdsl.compiler.nets import find_nets
 from semdsl.compiler.outline import outline
 from semdsl.compiler.rules import Rules
 from semdsl.dsl.parser import parse
@@ -106,6 +107,26 @@ def test_vias_take_part_in_space():
     assert found(wire + "VIA 6 15 3", min_space=3) == [((9, 15, 10, 15), 1, (0, 1))]
     assert found(wire + "VIA 56 28 5", min_space=5.1) == [((50, 20, 53, 24), 5, (0, 1))]
     assert found("VIA 20 20 4 VIA 30 20 4", min_space=3) == [((24, 20, 26, 20), 2, (0, 1))]
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_the_nearest_two_nets_are_found_and_every_gap_is_open_ground(seed):
+    rng = np.random.default_rng(seed)
+    corners = rng.integers(20, 70, (5, 2))
+    boxes = np.hstack([corners, corners + rng.integers(2, 20, (5, 2))])
+    discs = rng.integers((20, 20, 2), (80, 80, 7), (6, 3))
+    text = "".join(box(*row) for row in boxes) + "".join("VIA {} {} {}\n".format(*d) for d in discs)
+    program = parse(f"CANVAS 100 100 {text}")
+    cores = np.r_[shapely.box(*boxes.T), shapely.points(discs[:, :2])]
+    radii, nets = np.r_[[0] * 5, discs[:, 2]], find_nets(program).shapes
+    gaps = shapely.distance(cores[:, None], cores) - radii[:, None] - radii
+    nearest = gaps[nets[:, None] != nets].min()
+    violations = check(program, Rules(min_space=nearest + 0.01))
+    assert pytest.approx(nearest) in [violation.measured for violation in violations]
+    for violation in violations:
+        if violation.measured and max(violation.statements) >= 5:
+            middle = shapely.points(np.reshape(violation.place, (2, 2)).mean(axis=0))
+            assert (shapely.distance(cores, middle) > radii).all()
 
 
 def test_vias_on_a_wire_are_no_gap():

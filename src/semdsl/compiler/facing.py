@@ -7,7 +7,7 @@ Each is a row of two sides, x0, y0, x1, y1 twice: stretches of parallel edges, o
 import numpy as np
 
 from semdsl.compiler.geometry import Integers, set_box
-from semdsl.compiler.spatial import Tree, doubled, first_met
+from semdsl.compiler.spatial import Tree, doubled, entry_points, first_met
 from semdsl.runtime.kernels import kernel
 
 LEFT, TOP, RIGHT, BOTTOM = range(4)
@@ -45,6 +45,7 @@ def _edges(starts: Integers, goals: Integers, nodes: Integers, axis: int, reach:
     found = np.empty((16, 8), np.int64)
     pending = np.empty((16, 2), np.int64)
     count, along = 0, 1 - axis
+    entries = entry_points(starts, nodes, reach)
     for k in range(len(starts)):
         level, depth = starts[k, axis], 1
         pending[0, 0], pending[0, 1] = starts[k, along], starts[k, along + 2]
@@ -54,9 +55,13 @@ def _edges(starts: Integers, goals: Integers, nodes: Integers, axis: int, reach:
             if a == b:
                 continue
             if axis:
-                goal = first_met(goals, nodes, a + 1, level + 1, b - 1, level + reach - 1, axis)
+                goal = first_met(
+                    goals, nodes, entries[k], a + 1, level + 1, b - 1, level + reach - 1, axis
+                )
             else:
-                goal = first_met(goals, nodes, level + 1, a + 1, level + reach - 1, b - 1, axis)
+                goal = first_met(
+                    goals, nodes, entries[k], level + 1, a + 1, level + reach - 1, b - 1, axis
+                )
             if goal < 0:
                 continue
             low, high = max(a, goals[goal, along]), min(b, goals[goal, along + 2])
@@ -90,12 +95,13 @@ def _corners(
     """
     found = np.empty((16, 8), np.int64)
     count = 0
+    entries = entry_points(starts, nodes, reach)
     for k in range(len(starts)):
         x, y = starts[k, 1 + way], starts[k, 1]
         room, wall_at, before = reach - 1, -1, count
         while room >= 0:
             x0, x1 = (x + 1, x + room) if way > 0 else (x - room, x - 1)
-            goal = first_met(goals, nodes, x0, y, x1, y + reach - 1, abs(way))
+            goal = first_met(goals, nodes, entries[k], x0, y, x1, y + reach - 1, TOP)
             if goal < 0:
                 break
             goal_x, goal_y = goals[goal, 1 - way], goals[goal, 1]
@@ -104,7 +110,7 @@ def _corners(
                 count -= 1  # It is level with this one, and farther.
             if sideways >= 0 and wall_at < 0:
                 x0, x1 = min(x, goal_x), max(x, goal_x)
-                wall = first_met(walls, wall_nodes, x0, y + 1, x1, y, 1 - way)
+                wall = first_met(walls, wall_nodes, 0, x0, y + 1, x1, y, 1 - way)
                 wall_at = reach if wall < 0 else way * (walls[wall, 0] - x)
             if sideways > wall_at >= 0:
                 room = wall_at

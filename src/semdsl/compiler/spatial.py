@@ -78,16 +78,39 @@ def doubled(rows: Integers) -> Integers:
 
 
 @kernel
+def entry_points(boxes: Integers, nodes: Integers, reach: int) -> Integers:
+    """For each box, a node that has all of a tree's boxes within `reach` of it.
+
+    Boxes in search order lie near the ones before, so a run of them shares one way down.
+    """
+    entries = np.zeros(len(boxes), np.int64)
+    for start in range(0, len(boxes) if len(nodes) else 0, LEAF_BOXES):
+        end = min(start + LEAF_BOXES, len(boxes))
+        x0, _, _, x1, _ = _ranges(boxes[start:end, ::2])
+        y0, _, _, y1, _ = _ranges(boxes[start:end, 1::2])
+        node = 0
+        while nodes[node, SKIP] != node + 1:
+            second = nodes[node + 1, SKIP]
+            in_first = meets(nodes, node + 1, x0 - reach, y0 - reach, x1 + reach, y1 + reach)
+            if in_first and meets(nodes, second, x0 - reach, y0 - reach, x1 + reach, y1 + reach):
+                break
+            node = node + 1 if in_first else second
+        for row in range(start, end):
+            entries[row] = node
+    return entries
+
+
+@kernel
 def first_met(
-    boxes: Integers, nodes: Integers, x0: int, y0: int, x1: int, y1: int, side: int
+    boxes: Integers, nodes: Integers, node: int, x0: int, y0: int, x1: int, y1: int, side: int
 ) -> int:
-    """The row of a tree's box that touches a window and comes first from one side, or -1.
+    """The row of the box under `node` that touches a window and comes first from a side, or -1.
 
     `side` is 0 from the left, 1 from the top, 2 from the right. With x0 above x1, or y0 above
     y1, a box has to span the two.
     """
-    found, node = -1, 0
-    while node < len(nodes):
+    found, last = -1, nodes[node, SKIP] if len(nodes) else 0
+    while node < last:
         if not meets(nodes, node, x0, y0, x1, y1):
             node = nodes[node, SKIP]
             continue
@@ -110,7 +133,7 @@ def _is_covered(windows: Integers, boxes: Integers, nodes: Integers) -> NDArray[
     covered = np.empty(len(windows), np.bool_)
     for k in range(len(windows)):
         x0, y0, x1, y1 = windows[k, 0], windows[k, 1], windows[k, 2], windows[k, 3]
-        covered[k] = first_met(boxes, nodes, x0, y0, x1, y1, 0) >= 0
+        covered[k] = first_met(boxes, nodes, 0, x0, y0, x1, y1, 0) >= 0
     return covered
 
 

@@ -13,7 +13,7 @@ from semdsl.compiler.facing import in_view
 from semdsl.compiler.geometry import UNIT, Integers, lower
 from semdsl.compiler.rules import Rules
 from semdsl.compiler.spatial import index
-from semdsl.dsl.nodes import Number, Program, Wire, shapes
+from semdsl.dsl.nodes import Number, Program, Wire, shapes, thousandths
 
 #: Distances within this share of each other count as one pitch, since fitted lines scatter.
 PITCH_TOLERANCE = 0.1
@@ -58,11 +58,11 @@ def summarize(program: Program) -> Summary:
     layout = Layout(lower(program), Rules())
     widths: Counter[Number] = Counter()
     radii: Counter[Number] = Counter()
-    length: Number = 0
+    length = 0
     for shape, copies in shapes(program.statements):
         if isinstance(shape, Wire):
             widths[shape.width] += copies
-            length += copies * sum(abs(move.length) for move in shape.moves)
+            length += copies * sum(abs(thousandths(move.length)) for move in shape.moves)
         else:
             radii[shape.radius] += copies
     across, down = (_line_pitches(layout, axis) for axis in range(2))
@@ -76,7 +76,7 @@ def summarize(program: Program) -> Summary:
         moves=program.moves,
         vias=radii.total(),
         nets=layout.nets.count,
-        wire_length=float(length),
+        wire_length=length / 1000,
         widths={float(size): count for size, count in widths.most_common()},
         via_radii={float(size): count for size, count in radii.most_common()},
         min_width=_pixels(closest(layout, inside=True)),

@@ -31,8 +31,8 @@ def joined(parts: Sequence[Findings]) -> Findings:
     """Several sets of findings as one."""
     firsts = np.cumsum([0, *(len(part.places) for part in parts)])
     return Findings(
-        np.concatenate([part.places for part in parts]),
-        np.concatenate([part.measured for part in parts]),
+        np.concatenate([part.places for part in parts], dtype=np.float64),
+        np.concatenate([part.measured for part in parts], dtype=np.float64),
         np.concatenate([np.add(part.involved, (firsts[k], 0)) for k, part in enumerate(parts)]),
     )
 
@@ -94,7 +94,7 @@ class Layout:
 
     @cached_property
     def size(self) -> Integers:
-        return np.array([self.geometry.width, self.geometry.height]) * UNIT
+        return np.array([self.geometry.width * UNIT, self.geometry.height * UNIT])
 
     def shows(self, boxes: Floats | Integers) -> NDArray[np.bool_]:
         """Whether any part of each box, line or point is inside the frame."""

@@ -11,8 +11,8 @@ from semdsl.compiler.drc.wires import drawn_by, grid_offsets
 from semdsl.compiler.geometry import Integers
 from semdsl.compiler.spatial import grown, is_covered, touching
 
-#: A gap is probed this far in from each end, as a share of its length, to see that it is open.
-PROBE_INSET = 0.001
+#: A gap ends on metal, so this share of it is left off each end when asking what it crosses.
+END_INSET = 0.001
 
 
 def too_small(layout: Layout) -> Findings:
@@ -123,16 +123,25 @@ def _rim(discs: Integers, towards: Integers) -> Floats:
 
 
 def _is_open(layout: Layout, a: Floats, b: Floats, asked: NDArray[np.bool_]) -> Integers:
-    """Of the lines from a to b that are `asked` about, those that start and end on open ground."""
+    """Of the lines from a to b that are `asked` about, those that cross open ground only."""
     lines = np.flatnonzero(asked & layout.holds(spanning(a, b)))
     if not len(lines):
         return lines
-    a, b = a[lines], b[lines]
-    points = np.concatenate([a + (b - a) * PROBE_INSET, b + (a - b) * PROBE_INSET])
-    # Turned inside out, so that a box has to hold the whole cell that the point is in.
-    cells = np.hstack([np.ceil(points), np.floor(points)]).astype(np.int64)
-    covered = is_covered(cells, layout.box_tree)
-    rows, found = touching(cells, layout.disc_tree)
-    discs = layout.geometry.discs[found]
-    covered[rows[norm(points[rows] - discs[:, :2]) <= discs[:, 2]]] = True
-    return lines[~covered.reshape(2, -1).any(axis=0)]
+    middles, halves = (a + b)[lines] / 2, (b - a)[lines] * (0.5 - END_INSET)
+    windows = grown(spanning(middles - halves, middles + halves).astype(np.int64), 1)
+    blocked = np.zeros(len(lines), bool)
+
+    # A line misses a box only if they are apart along x, along y, or across the line.
+    rows, found = touching(windows, layout.box_tree)
+    boxes, half = layout.geometry.boxes[found], halves[rows]
+    offset = (boxes[:, :2] + boxes[:, 2:]) / 2 - middles[rows]
+    reach, normal = (boxes[:, 2:] - boxes[:, :2]) / 2, half[:, ::-1] * (1, -1)
+    across = abs((offset * normal).sum(axis=1)) <= (reach * abs(normal)).sum(axis=1)
+    blocked[rows[across & (abs(offset) <= reach + abs(half)).all(axis=1)]] = True
+
+    rows, found = touching(windows, layout.disc_tree)
+    discs, half = layout.geometry.discs[found], halves[rows]
+    offset = discs[:, :2] - middles[rows]
+    along = ((offset * half).sum(axis=1) / (half * half).sum(axis=1)).clip(-1, 1)
+    blocked[rows[norm(offset - half * along[:, None]) <= discs[:, 2]]] = True
+    return lines[~blocked]

@@ -76,4 +76,4 @@ def _under_a_via(layout: Layout, pairs: Integers, least_radius: float) -> Intege
     rows, found = touching(pairs[:, [0, 1, 0, 1]], layout.disc_tree)
     discs = layout.geometry.discs[found]
     farthest = norm(pairs[rows].reshape(-1, 4, 2) - discs[:, None, :2]).max(axis=1)
-    return rows[(farthest <= discs[:, 2]) & (discs[:, 2] >= least_radius)]
+    return rows.compress(discs[:, 2] >= np.maximum(farthest, least_radius))
