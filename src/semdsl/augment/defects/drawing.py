@@ -7,13 +7,14 @@ import numpy as np
 
 from semdsl.augment.defects.kinds import Defect, Wanted, check_wanted, region
 from semdsl.augment.defects.pattern import LEAST_PIXELS, Pattern
-from semdsl.augment.defects.placement import Change, Placer, Placing
+from semdsl.augment.defects.placement import Change, NoRoomError, Placer, Placing
 from semdsl.augment.look import Look, LookSource, load_look
 from semdsl.augment.sem import Exposure, Seed, layers, manufacture, scan
 from semdsl.augment.sem_signal import Sample, signal
 from semdsl.compiler.geometry import UNIT, Geometry, lower
 from semdsl.compiler.raster import Pixels, render
 from semdsl.dsl.nodes import Program
+from semdsl.eval.electrical import net_errors
 
 #: A gap this many beam sigmas wide keeps three quarters of its contrast.
 RESOLVED_SIGMAS = 2.3
@@ -38,17 +39,21 @@ def draw(
     look: LookSource | None = None,
     seed: Seed = 0,
     placing: Placing = _ANYWHERE,
+    faithful: bool = False,
 ) -> Drawing:
     """Draw a program with one defect for each entry of `defects`, plainly or with a `look`.
 
     An entry is a kind, or several to choose from, as in "bridge,break". With one seed, the image
-    with defects and the one without differ at the defects only. Raises `NoRoomError`.
+    with defects and the one without differ at the defects only.
+
+    Raises `NoRoomError` if a defect finds no place; and with `faithful`, if the look's roughness
+    or rounding has by itself joined, split or removed a net, which would be an unlabelled defect.
     """
     geometry = lower(program)
     wanted = check_wanted(defects)
     if look is None:
         return _plain(geometry, wanted, placing, seed)
-    return _simulated(geometry, wanted, placing, seed, load_look(look))
+    return _simulated(geometry, wanted, placing, seed, load_look(look), faithful)
 
 
 def _plain(
@@ -70,12 +75,19 @@ def _plain(
 
 
 def _simulated(
-    geometry: Geometry, wanted: list[tuple[str, ...]], placing: Placing, seed: Seed, look: Look
+    geometry: Geometry,
+    wanted: list[tuple[str, ...]],
+    placing: Placing,
+    seed: Seed,
+    look: Look,
+    faithful: bool,
 ) -> Drawing:
     shaping, lighting, scanning, flawing = np.random.default_rng(seed).spawn(4)
     wires, vias = layers(geometry)
     # Defects go in after rounding and roughness, which could otherwise undo what was verified.
     sample = manufacture(wires, vias, look=look, rng=shaping)
+    if faithful and any(net_errors(sample.conductor > 0.5, render(geometry) > 0)[:4]):
+        raise NoRoomError("the look's roughness or rounding changes the nets")
     changes: list[Change] = []
     if wanted:
         least = max(LEAST_PIXELS, RESOLVED_SIGMAS * look.blur)

@@ -13,6 +13,7 @@ from semdsl.augment.defects.kinds import KINDS, Defect, Effect, bounds, region
 from semdsl.augment.defects.outlines import Field
 from semdsl.augment.defects.pattern import Pattern, Site, survey
 from semdsl.compiler.raster import Window
+from semdsl.eval.electrical import MARGIN
 from semdsl.imaging.components import label, runs
 from semdsl.runtime.errors import SemdslError, UsageError
 
@@ -20,10 +21,6 @@ Mask = NDArray[np.bool_]
 
 #: Sites tried for one defect before giving up.
 ATTEMPTS = 60
-
-#: Scores leave out nets that lie wholly within this many pixels of the frame. So do bridges and
-#: breaks, and defects keep this far in unless the image is too small for that.
-FRAME_MARGIN = 8
 
 #: In radii: how far other defects keep from a via's centre, in an image that shows its halo.
 VIA_CLEARANCE = 1.6
@@ -96,7 +93,8 @@ class Placer:
         self.survey = survey(pattern.mask, rng)
         self.mask = pattern.mask.copy()
         self.changes: list[Change] = []
-        self.margin = min(FRAME_MARGIN, min(self.mask.shape) // 20)
+        # Scores leave out what lies near the frame. Small crops cannot spare that much.
+        self.margin = min(MARGIN, min(self.mask.shape) // 20)
         # Each defect keeps its own surroundings, so that no label depends on another.
         self.taken = np.zeros_like(self.mask) if pattern.avoid is None else pattern.avoid.copy()
 
@@ -297,8 +295,8 @@ class Placer:
         rows, columns = self.mask.shape
         x, y = change.window[:2]
         inner = labels[
-            max(FRAME_MARGIN - y, 0) : max(rows - FRAME_MARGIN - y, 0),
-            max(FRAME_MARGIN - x, 0) : max(columns - FRAME_MARGIN - x, 0),
+            max(MARGIN - y, 0) : max(rows - MARGIN - y, 0),
+            max(MARGIN - x, 0) : max(columns - MARGIN - x, 0),
         ]
         return bool(
             np.bincount(labels.ravel())[sides].min() >= SMALLEST_PIECE * change.line_width**2

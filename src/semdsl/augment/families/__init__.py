@@ -28,6 +28,8 @@ ATTEMPTS = 2000
 #: A large canvas averages chance out, so it gets fewer draws: this many pixels in all.
 ATTEMPTED_PIXELS = 2**27
 
+_NO_RULES = Rules()
+
 
 def check_family(family: str) -> str:
     """The name, if it is a family's."""
@@ -44,12 +46,14 @@ def generate_program(
     rules: Rules | None = None,
     *,
     line_widths: tuple[int, int] | None = None,
+    space: float = 0,
     scale: Number | None = None,
 ) -> Program:
     """Program number `index` of a family, in whole numbers, on a canvas of (width, height).
 
     It passes `rules`; those in nanometres need `scale`, the nanometres per pixel. `line_widths`
-    is the least and greatest width in pixels, in place of the family's own.
+    is the least and greatest width in pixels, in place of the family's own, and `space` the
+    least space if 3 px is too little.
     """
     draw = _DRAW[check_family(family)]
     width, height = size
@@ -63,7 +67,7 @@ def generate_program(
             "line widths go from 2 px to the canvas's side, least first; "
             f"got {line_widths[0]}:{line_widths[1]}"
         )
-    floors, dice = floors_for(rules, scale), Dice(f"{family} {seed} {index}")
+    floors, dice = floors_for(rules or _NO_RULES, scale, space), Dice(f"{family} {seed} {index}")
     if floors.width * floors.step > min(size):
         raise UsageError(f"the rules allow no line that fits a canvas of {width} x {height}")
     obstacle = "the canvas is too small for its lines"

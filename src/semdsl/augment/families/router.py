@@ -7,6 +7,7 @@ stays half a space inside it, except where it runs on into the same net's next c
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from semdsl.augment.families.sketch import Sketch
 from semdsl.dsl.nodes import NO_CAP, Cap
@@ -40,7 +41,7 @@ class Style:
 
 
 class Router:
-    """Fills a sketch with nets, track by track. Cells are indices into one padded row-major grid."""
+    """Fills a sketch with nets, track by track. Cells are indices into a row-major grid."""
 
     def __init__(
         self, sketch: Sketch, style: Style, columns: Sequence[int], tracks: Sequence[int]
@@ -139,7 +140,7 @@ class Router:
         if dice.chance(style.wide):
             width = dice.whole(width, min(self.room, 2 * width))
         stops, branches = [path[0]], []
-        for start, end in zip(path, path[1:], strict=False):
+        for start, end in pairwise(path):
             if abs(end - start) in range(4, self.stride) and dice.chance(style.branches):
                 root = dice.whole(min(start, end) + 2, max(start, end) - 2)
                 branch = self._walk(root, self.stride if dice.chance(0.6) else -self.stride)
@@ -162,10 +163,7 @@ class Router:
                 points[end], caps[end] = self._end(
                     points[end], self._point(stops[inner]), width, shared, vias
                 )
-        length = sum(
-            abs(x1 - x0) + abs(y1 - y0)
-            for (x0, y0), (x1, y1) in zip(points, points[1:], strict=False)
-        )
+        length = sum(abs(x1 - x0) + abs(y1 - y0) for (x0, y0), (x1, y1) in pairwise(points))
         if not rooted and length * width < self.sketch.floors.area:
             return False
         self.sketch.wire(points, width, *caps)
@@ -183,7 +181,6 @@ class Router:
         # How far back the end may reach beyond its own cell and still keep clear of the stop.
         spare = (distance - style.pitch) // (1 + shared)
         pad = style.pad if style.pad > width and dice.chance(style.pads) else width
-        pad = max(pad, width)
         reach = min((pad + 1) // 2, self.room // 2)
         pad_length = min(max(style.pad_length, pad), 2 * reach + spare)
         capped = pad > width and pad_length >= max(floors.width, 1)

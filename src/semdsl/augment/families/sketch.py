@@ -18,30 +18,28 @@ SPACE = 3
 class Floors(NamedTuple):
     """The least of each size, in whole steps."""
 
-    step: int = 1  #: pixels; above 1 only to keep to a manufacturing grid
-    width: int = 1
-    space: int = SPACE
-    area: int = 0
-    via_radius: int = 1
-    via_space: int = 0
-    enclosure: int | None = None  #: if given, no via may stand alone
+    step: int  #: pixels; above 1 only to keep to a manufacturing grid
+    width: int
+    space: int
+    area: int
+    via_radius: int
+    via_space: int
+    enclosure: int | None  #: if given, no via may stand alone
 
 
 @lru_cache(16)
-def floors_for(rules: Rules | None, scale: Number | None) -> Floors:
-    """The sizes that keep to `rules`."""
-    if not rules:
-        return Floors()
+def floors_for(rules: Rules, scale: Number | None, space: float) -> Floors:
+    """The sizes that keep to `rules`, and leave at least `space` pixels."""
     # An edge lies half a width from a centre line, so half a step must be on the grid.
     step = 1 if rules.grid is None else (2 * rules.exact("grid", scale)).numerator
 
-    def steps(name: str, least: int = 0, power: int = 1) -> int:
+    def steps(name: str, least: float = 0, power: int = 1) -> int:
         return math.ceil(max(rules.pixels(name, scale), least) / step**power)
 
     return Floors(
         step,
         width=steps("min_width", 1),
-        space=steps("min_space", SPACE),
+        space=steps("min_space", max(space, SPACE)),
         area=steps("min_area", power=2),
         via_radius=max(steps("min_via_radius", 1), math.ceil(steps("min_width") / 2)),
         via_space=steps("min_via_space"),
