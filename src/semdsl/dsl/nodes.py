@@ -84,6 +84,7 @@ class Repeat:
     body: tuple[Statement, ...]
     span: Span | None = field(default=None, compare=False, repr=False)
     comments: Comments = field(default=NO_COMMENTS, compare=False, repr=False)
+    end_comments: Comments = field(default=NO_COMMENTS, compare=False, repr=False)
 
 
 Shape = Wire | Via
@@ -100,6 +101,8 @@ class Program:
     scale: Number | None = None
     source: Source | None = field(default=None, compare=False, repr=False)
     comments: Comments = field(default=NO_COMMENTS, compare=False, repr=False)
+    scale_comments: Comments = field(default=NO_COMMENTS, compare=False, repr=False)
+    last_comments: tuple[str, ...] = field(default=(), compare=False, repr=False)
 
     def __str__(self) -> str:
         from semdsl.dsl.printer import canonical_text

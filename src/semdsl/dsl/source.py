@@ -1,10 +1,11 @@
 """Program text, and places in it."""
 
-import re
-from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
+
+#: Lines are indexed once per this many characters, so that the index stays small for any text.
+_BLOCK = 1024
 
 
 class Span(NamedTuple):
@@ -21,11 +22,26 @@ class Source:
     text: str
     name: str = "<text>"
 
-    @cached_property
-    def _line_starts(self) -> list[int]:
-        return [0, *(match.end() for match in re.finditer(r"\r\n?|\n", self.text))]
-
     def locate(self, offset: int) -> tuple[int, int]:
         """The line and column of a character, both from 1."""
-        line = bisect_right(self._line_starts, offset)
-        return line, offset - self._line_starts[line - 1] + 1
+        block = offset // _BLOCK
+        line, line_start = self._advance(*self._index[block], block * _BLOCK, offset)
+        return line, offset - line_start + 1
+
+    @cached_property
+    def _index(self) -> list[tuple[int, int]]:
+        """For each block, the line that it begins in and where that line starts."""
+        index = [(1, 0)]
+        for start in range(0, len(self.text), _BLOCK):
+            index.append(self._advance(*index[-1], start, start + _BLOCK))
+        return index
+
+    def _advance(self, line: int, line_start: int, start: int, end: int) -> tuple[int, int]:
+        text = self.text
+        if start < end and text.startswith("\r\n", end - 1):
+            end -= 1  # This line ends at the LF, which is not passed yet.
+        breaks = text.count("\n", start, end) + text.count("\r", start, end)
+        if not breaks:
+            return line, line_start
+        last = max(text.rfind("\n", start, end), text.rfind("\r", start, end))
+        return line + breaks - text.count("\r\n", start, end), last + 1
