@@ -37,6 +37,11 @@ class Probes(NamedTuple):
     reach: Floats  #: how far to look either way
 
 
+def points(upright: Flags, across: Floats, along: Floats) -> Floats:
+    """Rows of x, y for places given across and along lines."""
+    return np.column_stack([np.where(upright, across, along), np.where(upright, along, across)])
+
+
 def reach_for(width: Floats) -> Floats:
     """How far a feature's edge may lie from where it was drawn: never past the middle."""
     return np.minimum(width / 2, 3 + width / 8)

@@ -1,0 +1,80 @@
+"""Inspection: an image against a program or against another image of the same pattern."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from semdsl.compiler.raster import Window
+from semdsl.compiler.spatial import index, touching
+from semdsl.eval.align import align
+from semdsl.eval.inspection.findings import Finding, Inspection
+from semdsl.eval.inspection.greys import grey_changes
+from semdsl.eval.inspection.nets import net_changes
+from semdsl.eval.inspection.outline import outline_changes
+from semdsl.eval.inspection.pair import pair
+from semdsl.eval.scene import Reference, check_size, read_reference, scene_of
+from semdsl.imaging.load import load
+from semdsl.imaging.micrograph import ImageSource, Reading
+from semdsl.imaging.segment import segment
+from semdsl.runtime.errors import UsageError
+
+__all__ = ["Finding", "Inspection", "inspect"]
+
+#: Where findings meet, the first of these kinds names the cause and the others are its effects.
+PRECEDENCE = ("bridge", "break", "particle", "missing_via", "extra", "missing", "spot")
+
+_DEFAULTS = Reading()
+
+
+def inspect(
+    image: ImageSource,
+    reference: Reference,
+    reading: Reading = _DEFAULTS,
+    *,
+    tolerance: float | None = None,
+    strict: bool = False,
+) -> Inspection:
+    """Align an image to its reference, and list where they differ.
+
+    `tolerance` is how many pixels an edge may stray; by default that is measured. With `strict`,
+    what would be a warning is a defect.
+    """
+    if tolerance is not None and not 0 < tolerance < math.inf:
+        raise UsageError(f"the tolerance is a positive number of pixels, not {tolerance}")
+    micrograph = load(image, reading)
+    check_size(micrograph.name, *micrograph.crop[2:])
+    expected = read_reference(reference, micrograph, reading)
+    scan = scene_of(micrograph, segment(micrograph, reading))
+    alignment = align(scan, expected, stretch=True)
+    both = pair(scan, expected, alignment, tolerance)
+    left, top = micrograph.crop[:2]
+    findings = [
+        replace(
+            finding,
+            box=Window(finding.box.x + left, finding.box.y + top, *finding.box[2:]),
+            is_defect=finding.is_defect or strict,
+        )
+        for finding in _distinct([*net_changes(both), *outline_changes(both), *grey_changes(both)])
+    ]
+    findings.sort(key=lambda finding: (not finding.is_defect, finding.box.y, finding.box.x))
+    return Inspection(
+        micrograph, expected.name, alignment, both.tolerance, both.bias, tuple(findings)
+    )
+
+
+def _distinct(findings: list[Finding]) -> list[Finding]:
+    """One finding for each cause. A change of nets is never dropped for another kind."""
+    ranked = sorted(
+        findings,
+        key=lambda f: (not f.is_defect, PRECEDENCE.index(f.kind), -f.box.width * f.box.height),
+    )
+    boxes = np.array([finding.box for finding in ranked], np.int64).reshape(-1, 4)
+    boxes[:, 2:] += boxes[:, :2]
+    dropped: set[int] = set()
+    for k, other in zip(*touching(boxes, index(boxes)), strict=True):
+        kind = ranked[k].kind
+        outranked = kind not in ("bridge", "break") or kind == ranked[other].kind
+        if other < k and other not in dropped and outranked:
+            dropped.add(k)
+    return [finding for k, finding in enumerate(ranked) if k not in dropped]
