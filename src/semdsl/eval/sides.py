@@ -1,9 +1,11 @@
 """Masks, programs and grey images as the two sides of a comparison, on the same pixels."""
 
+import sys
 from dataclasses import dataclass, replace
-from os import PathLike
+from io import BufferedReader
+from os import SEEK_CUR, PathLike
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,11 +16,14 @@ from semdsl.dsl.nodes import Program
 from semdsl.dsl.parser import SUFFIXES as PROGRAM_SUFFIXES
 from semdsl.dsl.parser import read_program
 from semdsl.eval.vias import Discs, discs_in
+from semdsl.fit.placement import Placement
+from semdsl.imaging.decode import SIGNATURE_BYTES, image_format
 from semdsl.imaging.load import SUFFIXES as IMAGE_SUFFIXES
 from semdsl.imaging.load import load
 from semdsl.imaging.micrograph import Grey, ImageSource, Micrograph, Reading
 from semdsl.imaging.segmentation import Segmentation
-from semdsl.runtime.errors import SemdslError
+from semdsl.runtime.errors import LimitError, SemdslError
+from semdsl.runtime.files import STREAM, display_name, read_bytes
 
 SUFFIXES = frozenset({*PROGRAM_SUFFIXES, *IMAGE_SUFFIXES})
 
@@ -48,12 +53,26 @@ class _Opened:
 
 
 def read_side(source: Scorable, reading: Reading) -> Program | Segmentation | Micrograph:
-    """Read a path. Any file that is not named like an image is taken for a program."""
+    """Read a path. A file that is not named like an image is one only if it starts like one."""
     if isinstance(source, Program | Segmentation):
         return source
     if isinstance(source, str | PathLike) and Path(source).suffix.lower() not in IMAGE_SUFFIXES:
-        return read_program(Path(source))
+        path = Path(source)
+        if image_format(_first_bytes(path)) is None:
+            return read_program(path)
     return load(source, Reading(page=reading.page))
+
+
+def _first_bytes(path: Path) -> bytes:
+    """The start of an input, which is left unread."""
+    if path != STREAM:
+        return read_bytes(path, SIGNATURE_BYTES) if path.is_file() else b""
+    stream = cast(BufferedReader, sys.stdin.buffer)
+    if not stream.seekable():
+        return stream.peek(SIGNATURE_BYTES)
+    start = stream.read(SIGNATURE_BYTES)
+    stream.seek(-len(start), SEEK_CUR)
+    return start
 
 
 def aligned(
@@ -80,7 +99,7 @@ def aligned(
 
 
 def _open(source: Scorable, role: str, reading: Reading) -> _Opened:
-    name = str(source) if isinstance(source, str | PathLike) else role
+    name = _name(source, role)
     if isinstance(source, np.ndarray) and source.dtype == bool and source.ndim == 2 and source.size:
         return _Opened(name, Side(source.copy()), _size(source))
     content = read_side(source, reading)
@@ -88,7 +107,10 @@ def _open(source: Scorable, role: str, reading: Reading) -> _Opened:
         side = Side(content.mask, "binarized image", content.vias)
         return _Opened(name, side, _size(side.mask))
     if isinstance(content, Program):
-        side, recorded = _drawn(content)
+        try:
+            side, recorded = _drawn(content)
+        except LimitError as error:
+            raise LimitError(f"{name}: {error}") from None
         return _Opened(name, side, _size(side.mask), recorded)
     size = _size(content.frame)
     scan = content.crop if content.crop[2:] != size else None
@@ -96,9 +118,21 @@ def _open(source: Scorable, role: str, reading: Reading) -> _Opened:
     return _Opened(name, content if mask is None else Side(mask), size, scan=scan)
 
 
+def _name(source: object, role: str) -> str:
+    if isinstance(source, str | PathLike):
+        return display_name(Path(source))
+    named = source.source if isinstance(source, Program) else source
+    return str(getattr(named, "name", role))
+
+
 def _drawn(program: Program) -> tuple[Side, Window | None]:
     geometry = lower(program)
-    return Side(render(geometry) > 0, "program", geometry.discs / UNIT, program), None
+    vias = geometry.discs / UNIT
+    placement = Placement.of(program)
+    if placement is None:
+        return Side(render(geometry) > 0, "program", vias, program), None
+    vias[:, :2] = placement.to_frame(vias[:, :2]) - placement.crop[:2]
+    return Side(placement.render(geometry) > 0, "program", vias, program), placement.crop
 
 
 def _as_mask(frame: Grey, scan: Grey) -> NDArray[np.bool_] | None:
@@ -108,7 +142,7 @@ def _as_mask(frame: Grey, scan: Grey) -> NDArray[np.bool_] | None:
         return frame >= 128
     if np.count_nonzero(scan == low) + np.count_nonzero(scan == high) < scan.size:
         return None
-    return frame >= high
+    return frame >= float(high)
 
 
 def _size(pixels: NDArray[Any]) -> tuple[int, int]:
@@ -125,9 +159,9 @@ def _region(sides: list[_Opened], reading: Reading) -> Window:
     sizes = {side.size for side in sides}
     for side in sides:
         # A mask keeps all its rows unless the other side shows that they were left out.
-        if side.scan and (isinstance(side.content, Micrograph) or len(sizes) > 1):
-            if sizes <= {side.size, side.scan[2:]}:
-                return side.scan
+        cut = isinstance(side.content, Micrograph) or len(sizes) > 1
+        if cut and side.scan and sizes <= {side.size, side.scan[2:]}:
+            return side.scan
     if len(sizes) > 1:
         truth, predicted = (f"{side.name} is {side.size[0]} x {side.size[1]}" for side in sides)
         raise SemdslError(f"{predicted}, but {truth}: the sizes must match, or give --crop")
@@ -167,7 +201,7 @@ def _cut(
 
 
 def _read_vias(vias: ViaSource, owner: _Opened) -> tuple[Discs, NDArray[np.bool_] | None]:
-    name = str(vias) if isinstance(vias, str | PathLike) else f"the vias of {owner.name}"
+    name = _name(vias, f"the vias of {owner.name}")
     if not isinstance(vias, str | PathLike | Micrograph):
         vias = np.asarray(vias)
         if vias.shape[:2] != owner.size[::-1] and (not vias.size or vias.shape[1:] == (3,)):

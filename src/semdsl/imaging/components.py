@@ -52,7 +52,7 @@ def _count_runs(bits: NDArray[np.uint8]) -> NDArray[np.int64]:
     firsts = np.empty(len(bits) + 1, np.int64)
     firsts[0] = count = 0
     for j in range(bits.shape[0]):
-        carry = 0
+        carry = np.int64(0)
         for k in range(bits.shape[1]):
             byte = np.int64(bits[j, k])
             count += _ONES[byte & ~(byte << 1 | carry) & 255]
@@ -66,7 +66,7 @@ def _find_runs(bits: NDArray[np.uint8], edges: NDArray[np.int32]) -> None:
     """Write the columns at which each row turns on and off."""
     count = 0
     for j in range(bits.shape[0]):
-        carry = 0
+        carry = np.int64(0)
         for k in range(bits.shape[1]):
             byte = np.int64(bits[j, k])
             changes = (byte ^ (byte << 1 | carry)) & 255

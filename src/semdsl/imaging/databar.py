@@ -3,10 +3,12 @@
 A flat strip is not enough, since masks and clipped scans have those. There must be print on it.
 """
 
+from itertools import pairwise
+
 import numpy as np
 from numpy.typing import NDArray
 
-from semdsl.imaging.lettering import glyph_height, has_print
+from semdsl.imaging.lettering import find_text, has_print, is_caption
 from semdsl.imaging.micrograph import Grey
 from semdsl.runtime.kernels import kernel
 
@@ -19,11 +21,15 @@ TAIL_SHARE, TAIL_ROWS = 1 / 16, 24
 #: Grey levels by which JPEG compression ripples a flat area next to print.
 RIPPLE = 16
 
+#: Grey levels between neighbours, on average, below which a row has no noise.
+QUIET = 0.75
+
 #: Grey levels between paper and the faintest ink that anyone would print with.
 FAINTEST_INK = 64
 
-#: The share of a row that is paper: between lines of text (frames cross those), and at least.
-BLANK_SHARE, PRINTED_SHARE = 0.85, 0.3
+#: The share of a row that is paper: between lines of text (frames cross those), in the margin
+#: above them (ticks and logos), and in the densest row of letters.
+BLANK_SHARE, MARGIN_SHARE, PRINTED_SHARE = 0.85, 0.6, 0.3
 
 #: The thickest frame line, in pixels.
 RULE = 3
@@ -32,7 +38,7 @@ RULE = 3
 def scan_rows(frame: Grey) -> int:
     """The number of rows above the data bar: all of them if there is none."""
     height = len(frame)
-    grey = frame if frame.dtype == np.uint8 else (frame + 0.5).astype(np.uint8)
+    grey = frame.astype(np.uint8, copy=False)
     tail = min(max(int(height * TAIL_SHARE), TAIL_ROWS), height // 2)
     tones = _blank_tones(grey[height - tail :]).tolist()
     tried: list[int] = []
@@ -53,55 +59,70 @@ def _by_tone(grey: NDArray[np.uint8], paper: int, blank: int) -> int | None:
     if difference < 2:
         return None
     reach = min(difference // 2, RIPPLE)
-    on_paper = _shares(grey, paper - reach, paper + reach) >= PRINTED_SHARE
+    shares = _shares(grey, paper - reach, paper + reach)
+    on_paper = shares >= PRINTED_SHARE
     # Rules and long scale bars interrupt the paper, but only for a few rows.
     top, gap = blank, max(RULE + 1, width // 128)
     while (above := on_paper[max(top - gap - 1, 0) : top]).any():
         top -= len(above) - int(above.argmax())
-    if top < sure:
-        return None
     bottom = height - int(on_paper[::-1].argmax())
-    ink = _ink(grey[top:bottom], paper)
-    if ink is None:
+    if top < sure or (ink := _ink(grey[top:bottom], paper)) is None:
+        return None
+    inks = grey[top:bottom][ink]
+    ink_tone = int(np.quantile(inks, 0.9 if np.median(inks) > paper else 0.1))
+    strip = _roughness(grey[top:bottom])
+    quietest = strip[on_paper[top:bottom]].min(initial=RIPPLE)
+    scan = np.median(_roughness(grey[max(top - TAIL_ROWS, 0) : top]))
+    if quietest > max(scan / 2, QUIET):
         return None
     # No scan turns noise-free along a straight line, so there a scale bar is proof enough.
-    drawn = _noisy(grey[max(top - 8, 0) : top]) and not _noisy(grey[blank : blank + 1])
-    if not (glyph_height(ink) or (drawn and has_print(ink))):
+    printed = scan > 2 * QUIET and quietest < QUIET
+    if text := find_text(ink):
+        # Wires of the paper's tone may have led us too far: climb again, from the text.
+        margin = (shares[top:bottom] >= MARGIN_SHARE) | (printed & (strip < scan / 2))
+        top += int(np.flatnonzero(~margin[: max(text.top - 1, 0)]).max(initial=-1)) + 1
+    elif on_paper[:top].any() or not (is_caption(ink) or (printed and has_print(ink))):
         return None
-    return _above_frame(grey, top, paper)
+    return _above_frame(grey, top, ink_tone)
 
 
 def _by_lines(grey: NDArray[np.uint8], paper: int, tail: int) -> int | None:
     """The top of lines of text on the scan's own ground, where no change of tone marks it."""
-    height, width = grey.shape
+    height = len(grey)
     inked = 1 - _shares(grey, paper - FAINTEST_INK, paper + FAINTEST_INK)
     kinds = _row_kinds(grey, inked, paper)
     # Bands are runs of rows of one kind, from the bottom up.
     edges = [height, *(np.flatnonzero(kinds[1:] != kinds[:-1])[::-1] + 1).tolist(), 0]
-    top = text_bottom = letters = skipped = scan_end = 0
-    for end, start in zip(edges, edges[1:], strict=False):
+    top = text_bottom = letters = skipped = 0
+    above: list[tuple[int, int]] = []  # The bands since the last that was text.
+    for end, start in pairwise(edges):
         if kinds[start] == _BLANK:
             continue
-        if kinds[start] == _MIXED and start >= height * SURE_SCAN:
-            ink = _ink(grey[start:end], paper)
-            if ink is not None and (found := glyph_height(ink, among_wires=True)):
-                top, letters, text_bottom = start, found, text_bottom or end
+        may_be_text = kinds[start] == _MIXED and start >= height * SURE_SCAN
+        if may_be_text and (ink := _ink(grey[start:end], paper)) is not None:
+            if text := find_text(ink, among_wires=True):
+                top, letters, text_bottom, above = start, text.height, text_bottom or end, []
                 continue
-        if not top:  # A scale bar, a frame line or the last rows of the scan may lie below.
-            skipped += end - start
-            if skipped > tail:
-                return None
-        elif kinds[start] == _FULL and end - start <= RULE and top - end <= 2 * letters:
-            top = start
-        else:
-            scan_end = end
-            break
+            if top and top - start <= 3 * letters and is_caption(ink):
+                top, above = start, []  # Next to a sure line, a short caption needs less proof.
+                continue
+        if top:  # One scale bar or rule may lie between two lines.
+            above.append((start, end))
+            if len(above) > 1 or end - start > letters:
+                break
+        elif (skipped := skipped + end - start) > tail:  # Those, and scan rows, may lie below.
+            return None
     if not top:
         return None
-    if scan_end and (top - scan_end <= 2 * letters or inked[scan_end - 1] > 0.5):
-        return scan_end
+    if above:
+        start, end = above[0]
+        near, framed = top - end <= 2 * letters, inked[end] > 0
+        if kinds[start] == _FULL and end - start <= (RULE if framed else 1 if near else 0):
+            return start
+        if near or framed or paper >= 128:
+            return end
     # Nothing shows where the scan ends, so give the text the same margin above as below.
-    return max(top - min(height - text_bottom, 2 * letters), scan_end)
+    return top - min(height - text_bottom, 2 * letters, top // 2)
 
 
 def _ink(strip: NDArray[np.uint8], paper: int) -> NDArray[np.bool_] | None:
@@ -109,21 +130,26 @@ def _ink(strip: NDArray[np.uint8], paper: int) -> NDArray[np.bool_] | None:
     if not strip.size:
         return None
     contrast = max(int(strip.max()) - paper, paper - int(strip.min()))
-    if contrast < FAINTEST_INK:
+    # Print is sharp, even when enlarged, where the beam blurs everything.
+    if contrast < FAINTEST_INK or _steps(strip).max() < contrast / 3:
         return None
     return (strip > paper + contrast * 2 // 5) | (strip < paper - contrast * 2 // 5)
 
 
-def _noisy(rows: NDArray[np.uint8]) -> bool:
-    return bool(np.mean(rows[:, 1:] != rows[:, :-1]) > 0.5)
+def _roughness(rows: NDArray[np.uint8]) -> NDArray[np.float64]:
+    """Each row's mean step between neighbours, with edges counting no more than ripple."""
+    return np.asarray(np.minimum(_steps(rows), RIPPLE).mean(axis=1))
 
 
-def _above_frame(grey: NDArray[np.uint8], top: int, paper: int) -> int:
+def _steps(rows: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    return np.maximum(rows[:, 1:], rows[:, :-1]) - np.minimum(rows[:, 1:], rows[:, :-1])
+
+
+def _above_frame(grey: NDArray[np.uint8], top: int, ink: int) -> int:
     """Move the top of a bar past the line that frames it, if there is one."""
     start = max(top - RULE - 1, 0)
     tones = _blank_tones(grey[start:top])
-    ink = 255 if paper < 128 else 0
-    line = (tones >= 0) & (np.abs(tones - ink) <= RIPPLE)
+    line = (tones >= 0) & (np.abs(tones - ink) <= 2 * RIPPLE)
     return top - int(line[::-1].argmin())
 
 
@@ -137,7 +163,8 @@ def _row_kinds(
     sides = np.concatenate((grey[:, :RULE], grey[:, -RULE:]), axis=1)
     at_sides = (1 - _shares(sides, paper - FAINTEST_INK, paper + FAINTEST_INK)) * sides.shape[1]
     inside = inked * grey.shape[1] - at_sides
-    return (inside > 0.5).astype(np.int64) + (inside > grey.shape[1] - 2 * RULE - 0.5)
+    full = inside > grey.shape[1] - 2 * RULE - 0.5
+    return np.where(inside < 0.5, _BLANK, np.where(full, _FULL, _MIXED))
 
 
 @kernel

@@ -3,6 +3,7 @@
 import io
 import logging
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import IO, Any
 
@@ -13,7 +14,7 @@ from semdsl.dsl import limits
 from semdsl.imaging.depth import to_grey
 from semdsl.imaging.micrograph import Grey
 from semdsl.imaging.save import PNG_SIGNATURE
-from semdsl.imaging.vendors import Tags, tiff_tags
+from semdsl.imaging.vendors import Tags, jpeg_tags, tiff_tags
 from semdsl.runtime.errors import LimitError, SemdslError
 from semdsl.runtime.files import STREAM, read_bytes
 
@@ -23,6 +24,7 @@ _SIGNATURES = {
     "BMP": (b"BM",),
     "TIFF": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
 }
+SIGNATURE_BYTES = len(PNG_SIGNATURE)
 _ORIENTATION_TAG = 274
 
 # The decoders log what they then raise. Without a handler, Python would print both.
@@ -33,9 +35,9 @@ for _library in "tifffile", "imagecodecs":
 def decode(path: Path, page: int) -> tuple[Grey, Tags]:
     """A page of a file, counted from 1. The content decides the format, not the name."""
     with path.open("rb") if path.is_file() and path != STREAM else _buffered(path) as file:
-        start = file.read(len(PNG_SIGNATURE))
+        start = file.read(SIGNATURE_BYTES)
         file.seek(0)
-        kind = next((kind for kind, marks in _SIGNATURES.items() if start.startswith(marks)), None)
+        kind = image_format(start)
         if kind is None:
             raise SemdslError(
                 "not a PNG, JPEG, BMP or TIFF image" if start else "the file is empty"
@@ -48,6 +50,11 @@ def decode(path: Path, page: int) -> tuple[Grey, Tags]:
         except Exception as error:  # Decoders fail on damaged files with errors of every type.
             cause = " ".join(str(error).split()) or type(error).__name__
             raise SemdslError(f"a damaged or truncated {kind} image ({cause})") from None
+
+
+def image_format(start: bytes) -> str | None:
+    """The format of a file that starts with these bytes, if it is one that we read."""
+    return next((kind for kind, marks in _SIGNATURES.items() if start.startswith(marks)), None)
 
 
 def check_size(width: int, height: int) -> None:
@@ -74,11 +81,12 @@ def _picture(file: IO[bytes], kind: str, page: int) -> tuple[Grey, Tags]:
 
     _check_page(page, 1)
     # `Image.open` would apply Pillow's own size limit, which is a global and lower than ours.
-    image = {
+    readers: dict[str, Callable[[IO[bytes]], Image.Image]] = {
         "PNG": PngImagePlugin.PngImageFile,
         "JPEG": JpegImagePlugin.JpegImageFile,
         "BMP": BmpImagePlugin.BmpImageFile,
-    }[kind](file)
+    }
+    image = readers[kind](file)
     check_size(*image.size)
     if kind == "PNG":
         import imagecodecs
@@ -90,11 +98,12 @@ def _picture(file: IO[bytes], kind: str, page: int) -> tuple[Grey, Tags]:
         samples = np.array(image if image.mode in ("L", "RGB", "RGBA") else image.convert("RGB"))
     exif = Image.Exif()
     exif.load(image.info.get("exif", b""))
-    return _upright(to_grey(samples), exif.get(_ORIENTATION_TAG)), Tags()
+    tags = jpeg_tags(getattr(image, "applist", []), image.height)
+    return _upright(to_grey(samples), tags, exif.get(_ORIENTATION_TAG))
 
 
 def _tiff(file: IO[bytes], number: int) -> tuple[Grey, Tags]:
-    from tifffile import PHOTOMETRIC, TiffFile
+    from tifffile import COMPRESSION, PHOTOMETRIC, TiffFile
 
     with TiffFile(file) as tiff:
         if not tiff.pages:
@@ -115,7 +124,7 @@ def _tiff(file: IO[bytes], number: int) -> tuple[Grey, Tags]:
                 grey = to_grey(page.colormap.T[None])[0][samples[..., 0].astype(np.uint16)]
             case PHOTOMETRIC.RGB:
                 grey = to_grey(samples)
-            case PHOTOMETRIC.YCBCR if page.compression.name.endswith("JPEG"):
+            case PHOTOMETRIC.YCBCR if page.compression in (COMPRESSION.JPEG, COMPRESSION.OJPEG):
                 grey = to_grey(samples)  # The JPEG decoder has made it RGB.
             case PHOTOMETRIC.MINISBLACK | PHOTOMETRIC.MINISWHITE | PHOTOMETRIC.YCBCR:
                 if page.bitspersample in (2, 4):
@@ -129,13 +138,15 @@ def _tiff(file: IO[bytes], number: int) -> tuple[Grey, Tags]:
             first = tiff.pages.first
             tags = tiff_tags(first) if first.shape == page.shape else tags
         orientation = page.tags.valueof(_ORIENTATION_TAG, 1)
-    return _upright(grey, orientation), tags if orientation == 1 else Tags(tags.pixel_size)
+    return _upright(grey, tags, orientation)
 
 
-def _upright(grey: Grey, orientation: int | None) -> Grey:
-    """Apply an EXIF orientation."""
+def _upright(grey: Grey, tags: Tags, orientation: int | None) -> tuple[Grey, Tags]:
+    """Apply an EXIF orientation, after which the tags no longer place the data bar."""
+    if orientation not in range(2, 9):
+        return grey, tags
     if orientation in (5, 6, 7, 8):
         grey = grey.T
     down = -1 if orientation in (3, 4, 7, 8) else 1
     across = -1 if orientation in (2, 3, 6, 7) else 1
-    return np.ascontiguousarray(grey[::down, ::across])
+    return grey[::down, ::across].copy(), Tags(tags.pixel_size)

@@ -35,14 +35,14 @@ def to_grey(samples: NDArray[Any]) -> Grey:
     if samples.shape[2] in (2, 4) and (samples[..., -1] != samples[0, 0, -1]).any():
         opacity = _rescale(samples[..., -1]) / np.float32(255)
         # Black shapes on a clear ground would vanish on black: they were drawn for white paper.
-        shown = grey * opacity if grey[opacity > 0].any() else 255 * (1 - opacity)
+        shown: NDArray[Any] = grey * opacity if grey[opacity > 0].any() else 255 * (1 - opacity)
         return np.rint(shown).astype(np.uint8) if grey.dtype == np.uint8 else shown
     return grey
 
 
 def _rescale(samples: NDArray[Any]) -> Grey:
     if samples.dtype == bool:
-        return np.multiply(samples, np.uint8(255), order="C")
+        return np.ascontiguousarray(samples * np.uint8(255), np.uint8)
     high = float(samples.max())
     if samples.dtype == np.uint8 and high != 1:
         # A read-only array would make numba compile every kernel a second time.
@@ -55,13 +55,13 @@ def _rescale(samples: NDArray[Any]) -> Grey:
     floats = samples.dtype.kind == "f"
     if low < 0 or not white or (floats and low < high < white * _DIMMEST_FLOATS):
         stretched = np.subtract(samples, low, dtype=np.float64) * (255 / (high - low or 1))
-        return stretched.astype(np.float32, order="C")
+        return np.ascontiguousarray(stretched, np.float32)
     # An 8-bit image that was widened, by scaling or by shifting, gets its own values back.
     slack = white / 255_000 if floats or white <= 255 else 0.999
     for step in (white / 255, (white + 1) / 256) if white > 255 else (white / 255,):
         if all(_on_steps(part, step, slack) for part in (samples[len(samples) // 2], samples)):
-            return np.rint(samples / np.float32(step)).clip(0, 255).astype(np.uint8, order="C")
-    return np.multiply(samples, 255 / white, dtype=np.float32, order="C")
+            return np.ascontiguousarray(np.rint(samples / np.float32(step)).clip(0, 255), np.uint8)
+    return np.ascontiguousarray(samples * np.float32(255 / white), np.float32)
 
 
 def _on_steps(samples: NDArray[Any], step: float, slack: float) -> bool:

@@ -4,9 +4,9 @@ from dataclasses import replace
 from decimal import Decimal
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from semdsl.compiler.raster import Window
 from semdsl.dsl.nodes import Number
@@ -50,9 +50,9 @@ def load(source: ImageSource, reading: Reading = _DEFAULTS) -> Micrograph:
     return Micrograph(frame, crop, _decimal(reading.pixel_size or tagged), name)
 
 
-def _from_array(source: ArrayLike | object) -> Grey:
+def _from_array(source: Any) -> Grey:
     if getattr(source, "mode", None) in ("P", "PA", "CMYK"):  # A Pillow image, not in grey or RGB.
-        source = source.convert("RGBA")  # type: ignore[attr-defined]
+        source = source.convert("RGBA")
     samples = np.asarray(source)
     shaped = samples.ndim == 2 or (samples.ndim == 3 and 1 <= samples.shape[2] <= 4)
     if not shaped or samples.dtype.kind not in "buif":

@@ -77,7 +77,7 @@ def save_image(path: Path | str, pixels: NDArray[Any]) -> None:
 
 def _eight_bit(pixels: NDArray[Any]) -> NDArray[np.uint8]:
     if pixels.dtype == bool:
-        return pixels * np.uint8(255)
+        return pixels.astype(np.uint8) * np.uint8(255)
     channels = pixels.shape[2] if pixels.ndim == 3 else 1
     if pixels.dtype != np.uint8 or pixels.ndim not in (2, 3) or channels not in _COLOUR_TYPES:
         raise UsageError(f"cannot save {pixels.dtype} pixels of shape {pixels.shape} as an image")

@@ -12,9 +12,9 @@ _FIRST, _SECOND = 1, 2
 #: at corners and line ends. For each such set of neighbours: the passes that remove the pixel.
 _DEPARTURES = {
     0: "SE S, W NW",
-    _FIRST: "N NE, NE E, N NE E, N NW, N W NW, N NE W, N SW W, N NE SW W, S W NW",
+    _FIRST: "N NE, NE E, N NE E, N NW, N W NW, N NE W, N SW W, N NE SW W, S W NW, N E NW",
     _SECOND: "E SE, E SE S, S SW, SW W, S SW W, N E SE, E S SW, NE E S SW, SE S W",
-    _FIRST | _SECOND: "N E, E S, S W, N W, N E NW",
+    _FIRST | _SECOND: "N E, E S, S W, N W",
 }
 
 

@@ -32,6 +32,17 @@ def tiff_tags(page: "TiffPage") -> Tags:
     return Tags()
 
 
+def jpeg_tags(segments: list[tuple[str, bytes]], height: int) -> Tags:
+    """The tags of a Phenom JPEG, given its application segments."""
+    text = b"".join(body for _, body in segments if b"<FeiImage" in body).decode(errors="replace")
+    size = re.search(r'<pixelWidth unit="(\w+)">(\d+\.?\d*(?:[eE][+-]?\d{1,2})?)<', text)
+    bar = re.search(r"<databarHeight>(\d{1,6})<", text)
+    return Tags(
+        (float(size[2]) * _NANOMETRES.get(size[1], 0) or None) if size else None,
+        height - int(bar[1]) if bar and int(bar[1]) < height else None,
+    )
+
+
 def _zeiss(tags: "TiffTags", width: int, height: int) -> Tags:
     entries = tags["CZ_SEM"].value
     if "ap_image_pixel_size" in entries:
