@@ -105,10 +105,9 @@ class _Reader:
         self.size = 0
 
     def read(self) -> Salvage:
-        text = self.source.text
         try:
             self._refuse_oversize()
-            position: int | None = int(text.startswith("\ufeff"))
+            position: int | None = self.source.start
             while position is not None:
                 position = self._read_from(position)
             self._finish_line()

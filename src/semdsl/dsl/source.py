@@ -22,11 +22,16 @@ class Source:
     text: str
     name: str = "<text>"
 
+    @property
+    def start(self) -> int:
+        """Where the program begins: after the byte-order mark, if there is one."""
+        return int(self.text.startswith("\ufeff"))
+
     def locate(self, offset: int) -> tuple[int, int]:
         """The line and column of a character, both from 1."""
         block = offset // _BLOCK
         line, line_start = self._advance(*self._index[block], block * _BLOCK, offset)
-        return line, offset - line_start + 1
+        return line, offset - max(line_start, min(self.start, offset)) + 1
 
     @cached_property
     def _index(self) -> list[tuple[int, int]]:
