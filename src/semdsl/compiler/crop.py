@@ -1,9 +1,11 @@
 """Cutting a window out of a program, without changing a pixel of it."""
 
 import math
+import operator
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from fractions import Fraction
+from functools import lru_cache
 from itertools import groupby
 
 import numpy as np
@@ -16,6 +18,7 @@ from semdsl.compiler.transform import (
     enclose,
     half,
     length_of,
+    magnitude,
     moved,
     reach,
     stretch,
@@ -38,6 +41,7 @@ class Clips:
     def crop(self, x: int, y: int, width: int, height: int) -> Program:
         """The program of one window, which becomes its canvas."""
         program = self.program
+        x, y, width, height = map(operator.index, (x, y, width, height))  # No numpy numbers.
         if not (0 <= x < x + width <= program.width and 0 <= y < y + height <= program.height):
             raise UsageError(
                 f"the crop {x},{y},{width},{height} (x, y, width, height) must lie inside "
@@ -92,9 +96,12 @@ def _cut_repeat(repeat: Repeat, window: Bounds) -> Iterator[Statement]:
     """Neighbouring copies that are cut alike stay one REPEAT."""
     bounds = enclose(map(reach, repeat.body))
 
+    @lru_cache(maxsize=1)
+    def showing(part: Bounds) -> tuple[Statement, ...]:
+        return tuple(cut(repeat.body, part))
+
     def body(k: int) -> tuple[Statement, ...]:
-        seen = window.moved(-k * repeat.dx, -k * repeat.dy)
-        return repeat.body if seen.holds(bounds) else tuple(cut(repeat.body, seen))
+        return showing(bounds.shared(window.moved(-k * repeat.dx, -k * repeat.dy)))
 
     for kept, run in groupby(
         copies_meeting(bounds, repeat.dx, repeat.dy, repeat.count, window), body
@@ -160,7 +167,10 @@ def _visible(
         low, first, high, last = window if axis == "H" else (window[k] for k in (1, 0, 3, 2))
         if first < across + wide and across - wide < last:
             near, far = (low - along, high - along) if length > 0 else (along - high, along - low)
-            near, far = max(walked + max(near, 0), start), min(walked + min(far, abs(length)), end)
+            near, far = (
+                max(walked + max(near, 0), start),
+                min(walked + min(far, magnitude(length)), end),
+            )
             if near < far:
                 yield near, far
-        walked, previous = walked + abs(length), axis
+        walked, previous = walked + magnitude(length), axis

@@ -18,11 +18,11 @@ import numpy as np
 from semdsl.compiler.crop import Clips
 from semdsl.compiler.geometry import UNIT, lower
 from semdsl.compiler.nets import bounds
+from semdsl.compiler.scaling import Scaling
 from semdsl.compiler.selection import Flags, Selection, Value, count_drawn, drawing_order
 from semdsl.compiler.transform import (
     Orientation,
     Point,
-    Scaling,
     copies,
     half,
     length_of,

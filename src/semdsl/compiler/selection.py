@@ -4,7 +4,7 @@ Shapes are counted in *drawing order*: as they would stand with every REPEAT wri
 but a crop changes that order, so it also tells which shape after an edit was which before.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -24,7 +24,7 @@ Value: TypeAlias = Number | float
 class Selection:
     """The shapes that meet every condition given. A wire is chosen whole or not at all."""
 
-    lines: Collection[int] | None = None  #: lines of the source; a REPEAT's stands for its body
+    lines: Container[int] | None = None  #: lines of the source; a REPEAT's stands for its body
     region: tuple[Value, Value, Value, Value] | None = None  #: reaching into (x, y, width, height)
     width: Value | tuple[Value, Value] | None = None  #: wires of this width, or of least to most
     net: tuple[Value, Value] | None = None  #: connected to the shape at this point
@@ -94,8 +94,8 @@ def separation(
     others = np.asarray(others)
     gaps = np.maximum(boxes[:, :2] - others[..., 2:], others[..., :2] - boxes[:, 2:])
     gaps += rounding[:, None]
-    outside: NDArray[np.float64] = np.hypot(*np.maximum(gaps, 0).T)
-    return outside + np.minimum(gaps.max(axis=1), 0) - rounding
+    outside, inside = np.hypot(*np.maximum(gaps, 0).T), np.minimum(gaps.max(axis=1), 0)
+    return np.asarray(outside + inside - rounding)
 
 
 def count_drawn(statements: Sequence[Statement]) -> int:
@@ -113,7 +113,8 @@ def drawing_order(program: Program, geometry: Geometry) -> Integers:
     rank = np.empty_like(owner)
     rank[np.argsort(owner, kind="stable")] = np.arange(len(owner))
     rank -= (rows.cumsum() - rows)[owner]
-    return places[(copies.cumsum() - copies)[owner] + rank * copies[owner] // rows[owner]]
+    first = (copies.cumsum() - copies)[owner]
+    return np.asarray(places[first + rank * copies[owner] // rows[owner]])
 
 
 def _places(program: Program) -> tuple[Integers, Integers]:

@@ -1,18 +1,14 @@
 """Moving, turning and scaling statements, exactly. What edits and layout import are made of."""
 
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from decimal import Decimal
-from fractions import Fraction
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple, TypeAlias
 
 from semdsl.dsl import limits
 from semdsl.dsl.nodes import (
-    NO_CAP,
     NO_COMMENTS,
-    Cap,
     Comments,
     Move,
     Number,
@@ -23,7 +19,6 @@ from semdsl.dsl.nodes import (
     Wire,
     exact,
     shapes,
-    thousandths,
 )
 from semdsl.runtime.errors import LimitError
 
@@ -52,6 +47,11 @@ class Bounds(NamedTuple):
         x0, y0, x1, y1 = other
         return self.x0 <= x0 and x1 <= self.x1 and self.y0 <= y0 and y1 <= self.y1
 
+    def shared(self, other: "Bounds") -> "Bounds":
+        """The part that two rectangles which meet have in common."""
+        x0, y0, x1, y1 = other
+        return Bounds(max(self.x0, x0), max(self.y0, y0), min(self.x1, x1), min(self.y1, y1))
+
     def swept(self, dx: Number, dy: Number) -> "Bounds":
         """All that the rectangle passes over as it moves by (dx, dy)."""
         return enclose([self, self.moved(dx, dy)])
@@ -61,6 +61,11 @@ def enclose(parts: Iterable[Bounds]) -> Bounds:
     """The smallest rectangle round one or more others."""
     x0, y0, x1, y1 = zip(*parts, strict=True)
     return Bounds(min(x0), min(y0), max(x1), max(y1))
+
+
+def magnitude(value: Number) -> Number:
+    """`abs`, with a type that checkers can follow."""
+    return -value if value < 0 else value
 
 
 def half(value: Number) -> Number:
@@ -104,7 +109,16 @@ def moves_through(points: Iterable[Point]) -> tuple[Move, ...]:
 
 def length_of(wire: Wire) -> Number:
     """The length of a wire's centre line."""
-    return sum(abs(length) for _, length in wire.moves)
+    return sum(magnitude(length) for _, length in wire.moves)
+
+
+def has_plain_ends(wire: Wire) -> bool:
+    """Whether no turn is within half a width of an end, where its square would stick out."""
+    legs = [
+        sum(magnitude(length) for _, length in moves)
+        for _, moves in groupby((move for move in wire.moves if move.length), lambda m: m.axis)
+    ]
+    return len(legs) < 2 or 2 * min(legs[0], legs[-1]) >= wire.width
 
 
 def stretch(wire: Wire, start: Number, end: Number) -> Wire:
@@ -119,12 +133,12 @@ def stretch(wire: Wire, start: Number, end: Number) -> Wire:
     for index, (axis, length) in enumerate(drawn):
         sign = 1 if length > 0 else -1
         near = start - walked if index == 0 else max(start - walked, 0)
-        far = end - walked if index == len(drawn) - 1 else min(end - walked, abs(length))
-        skipped = sign * (near if index == len(drawn) - 1 else min(near, abs(length)))
+        far = end - walked if index == len(drawn) - 1 else min(end - walked, magnitude(length))
+        skipped = sign * (near if index == len(drawn) - 1 else min(near, magnitude(length)))
         x, y = (x + skipped, y) if axis == "H" else (x, y + skipped)
         if near < far:
             moves.append(Move(axis, _tidy(sign * (far - near))))
-        walked += abs(length)
+        walked += magnitude(length)
     return replace(wire, x=_tidy(x), y=_tidy(y), moves=tuple(moves))
 
 
@@ -157,7 +171,9 @@ class Orientation(NamedTuple):
         """A statement flipped or turned about the origin."""
         if isinstance(statement, Repeat):
             dx, dy = self.point(statement.dx, statement.dy)
-            return replace(statement, dx=dx, dy=dy, body=tuple(map(self, statement.body)))
+            return replace(
+                statement, dx=dx, dy=dy, body=tuple(self(inner) for inner in statement.body)
+            )
         x, y = self.point(statement.x, statement.y)
         if isinstance(statement, Via):
             return replace(statement, x=x, y=y)
@@ -210,102 +226,6 @@ def _with_above(statement: Statement, homeless: Comments) -> Statement:
     return replace(statement, comments=statement.comments._replace(above=above))
 
 
-class Scaling:
-    """Multiplies statements by a factor, and remembers whether any number had to be rounded.
-
-    A shape that cannot be written with three decimals is rounded outwards, by under 0.002 px,
-    so shapes that touched still do.
-    """
-
-    def __init__(self, factor: Fraction) -> None:
-        self.rounded = False
-        self._top, self._bottom = factor.as_integer_ratio()
-        self._numbers: dict[Number, Number | None] = {}
-
-    def __call__(self, statements: Iterable[Statement]) -> list[Statement]:
-        """The statements, scaled about the origin."""
-        result: list[Statement] = []
-        for statement in statements:
-            if isinstance(statement, Repeat):
-                result += self._repeat(statement)
-            elif isinstance(statement, Via):
-                result.append(self._via(statement))
-            else:
-                result.append(self._wire(statement))
-        return result
-
-    def _steps(self, value: Number) -> Fraction:
-        return Fraction(thousandths(value) * self._top, self._bottom)
-
-    def _exactly(self, *values: Number) -> list[Number] | None:
-        """The values scaled, if all can be written. Layouts reuse few numbers, hence the memo."""
-        result = []
-        for value in values:
-            if value not in self._numbers:
-                steps, rest = divmod(thousandths(value) * self._top, self._bottom)
-                self._numbers[value] = None if rest else _from_steps(steps)
-            if (scaled := self._numbers[value]) is None:
-                self.rounded = True
-                return None
-            result.append(scaled)
-        return result
-
-    def _repeat(self, repeat: Repeat) -> list[Statement]:
-        if step := self._exactly(repeat.dx, repeat.dy):
-            return [replace(repeat, dx=step[0], dy=step[1], body=tuple(self(repeat.body)))]
-        # A rounded step would drift further with every copy.
-        single = (copies(repeat, k, 1, repeat.body) for k in range(repeat.count))
-        return with_comments_once(repeat, (piece for body in single for piece in self(body)))
-
-    def _via(self, via: Via) -> Via:
-        if scaled := self._exactly(via.x, via.y, via.radius):
-            return Via(scaled[0], scaled[1], scaled[2], via.span, via.comments)
-        x, y = self._steps(via.x), self._steps(via.y)
-        radius = math.ceil(self._steps(via.radius) + abs(x - round(x)) + abs(y - round(y)))
-        centre = _from_steps(round(x)), _from_steps(round(y))
-        return Via(*centre, _from_steps(radius), via.span, via.comments)
-
-    def _wire(self, wire: Wire) -> Wire:
-        lengths = [length for _, length in wire.moves]
-        scaled = self._exactly(wire.x, wire.y, wire.width, *wire.start_cap, *wire.end_cap, *lengths)
-        if scaled is None:
-            return self._rounded_wire(wire)
-        x, y, width = scaled[:3]
-        moves = tuple([Move(move.axis, n) for move, n in zip(wire.moves, scaled[7:], strict=True)])
-        start, end = (Cap(*cap) if any(cap) else NO_CAP for cap in (scaled[3:5], scaled[5:7]))
-        return Wire(x, y, width, moves, start, end, wire.span, wire.comments)
-
-    def _rounded_wire(self, wire: Wire) -> Wire:
-        # Coordinates are in `_bottom`ths of a step here: whole numbers, far quicker than fractions.
-        top, bottom = self._top, self._bottom
-        true = [(thousandths(x) * top, thousandths(y) * top) for x, y in centre_line(wire)]
-        true = [point for k, point in enumerate(true) if k == 0 or point != true[k - 1]]
-        near = [[(2 * value + bottom) // (2 * bottom) for value in point] for point in true]
-        slip = 0  # The furthest that any piece of the centre line has moved sideways.
-        for k in range(1, len(true)):
-            across = int(true[k][1] == true[k - 1][1])
-            slip = max(slip, abs(near[k][across] * bottom - true[k][across]))
-        for end, inner in ((0, 1), (-1, -2)) if len(true) > 1 else ():
-            along = int(true[end][0] == true[inner][0])
-            value, other = true[end][along], near[inner][along]
-            if value > true[inner][along]:
-                near[end][along] = max(-(-value // bottom), other + 1)
-            else:
-                near[end][along] = min(value // bottom, other - 1)
-
-        def grown(value: Number, by: int) -> Number:
-            return value and _from_steps(-(-(thousandths(value) * top + by) // bottom))
-
-        points = [(_from_steps(x), _from_steps(y)) for x, y in near]
-        moves = moves_through(points) or (Move("H", 0),)
-        start, finish = (
-            Cap(grown(cap.length, 2 * bottom * len(moves)), grown(cap.width, 2 * slip))
-            for cap in (wire.start_cap, wire.end_cap)
-        )
-        width = grown(wire.width, 2 * slip)
-        return Wire(*points[0], width, moves, start, finish, wire.span, wire.comments)
-
-
 def within_limits(program: Program) -> Program:
     """The program itself, once it is known to be one that the parser would accept."""
     if max(program.width, program.height) > limits.CANVAS_SIDE:
@@ -353,13 +273,9 @@ def _check_numbers(statements: Iterable[Statement], depth: int) -> None:
             numbers = [item.x, item.y]
         if max(numbers) > limits.MAGNITUDE or min(numbers) < -limits.MAGNITUDE:
             raise LimitError(
-                f"a number would be {max(numbers, key=abs):,}; "
+                f"a number would be {max(numbers, key=magnitude):,}; "
                 f"the limit is {limits.MAGNITUDE:,} either way"
             )
-
-
-def _from_steps(steps: int) -> Number:
-    return Decimal(steps) / 1000 if steps % 1000 else steps // 1000
 
 
 def _tidy(value: Number) -> Number:

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from fractions import Fraction
 from itertools import pairwise
 from typing import Any
 
@@ -13,7 +14,15 @@ import shapely
 from semdsl.compiler.formats.hierarchy import Matrix
 from semdsl.compiler.formats.library import Element, Vector
 from semdsl.compiler.formats.outlines import Corner, bar, is_rectilinear, wires_of
-from semdsl.compiler.transform import check_size, length_of, moves_through, stretch
+from semdsl.compiler.scaling import Scaling
+from semdsl.compiler.transform import (
+    centre_line,
+    check_size,
+    has_plain_ends,
+    length_of,
+    moves_through,
+    stretch,
+)
 from semdsl.dsl.nodes import Move, Shape, Via, Wire
 
 #: A polygon is a disc if it has this many corners, all within `ROUNDNESS` of its radius, give or
@@ -73,14 +82,7 @@ class Tracer:
         broken = ~shapely.is_valid(polygons)  # Holes come as slits in the outline.
         polygons[broken] = _mended(polygons[broken])
         self.notes["no area"] += int(shapely.is_empty(polygons).sum())
-        parts = shapely.get_parts(_merged(polygons) if self.merge else polygons)
-        outlines, part_of = shapely.get_rings(parts, return_index=True)
-        points = shapely.get_coordinates(outlines).astype(np.int64).tolist()
-        ends = [0, *shapely.get_num_coordinates(outlines).cumsum().tolist()]
-        grouped: list[list[Sequence[Corner]]] = [[] for _ in parts]
-        for part, (start, end) in zip(part_of.tolist(), pairwise(ends), strict=True):
-            grouped[part].append(points[start:end])
-        return [wire for outline in grouped for wire in wires_of(outline)]
+        return _traced(_merged(polygons) if self.merge else polygons)
 
     def _via(self, points: list[Corner]) -> Via | None:
         if len(points) < 4:
@@ -107,6 +109,7 @@ class Tracer:
         )
 
     def _path(self, path: Element, points: list[Corner], magnification: float) -> list[Wire]:
+        magnification = magnification if (path.width or 0) > 0 else 1
         width = 2 * round(abs(path.width or 0) * magnification)
         if not (width and points):
             self.notes["no area"] += 1
@@ -119,7 +122,11 @@ class Tracer:
         points = [point for k, point in enumerate(points) if not k or point != points[k - 1]]
         if not is_rectilinear(points):
             line = shapely.LineString(
-                [_beyond(*points[1::-1], start), *points[1:-1], _beyond(*points[-2:], end)]
+                [
+                    _beyond(points[1], points[0], start),
+                    *points[1:-1],
+                    _beyond(points[-2], points[-1], end),
+                ]
             )
             outline = line.buffer(width / 2, cap_style="flat", join_style="mitre")
             return self._slanted("a slanted path", path.points[0], outline)
@@ -129,7 +136,8 @@ class Tracer:
         if (length := length_of(wire)) + start + end <= 0:
             self.notes["no area"] += 1
             return []
-        return [stretch(wire, -start, length + end) if start or end else wire]
+        wire = stretch(wire, -start, length + end) if start or end else wire
+        return [wire] if has_plain_ends(wire) else _clipped_corners(wire)
 
     def _slanted(self, what: str, point: Vector, outline: Any) -> list[Wire]:
         """A stack of bars, each as long as the shape is anywhere at its height.
@@ -150,15 +158,31 @@ class Tracer:
         pieces = shapely.get_parts(shapely.intersection(outline, bands))
         edges = shapely.bounds(pieces[shapely.area(pieces) > 0]).round(6) / 2
         boxes = 2 * np.hstack([np.floor(edges[:, :2]), np.ceil(edges[:, 2:])])
-        stacks = shapely.get_parts(shapely.union_all(shapely.box(*boxes.T)))
-        return [
-            wire
-            for stack in stacks
-            for wire in wires_of(
-                shapely.get_coordinates(ring).astype(np.int64).tolist()
-                for ring in shapely.get_rings(stack)
-            )
-        ]
+        return _traced(shapely.union_all(shapely.box(*boxes.T)))
+
+
+def _clipped_corners(wire: Wire) -> list[Wire]:
+    """A path that turns within half a width of an end. Layout tools cut its corner off flush."""
+    line: Any = [(2 * x, 2 * y) for x, y in centre_line(wire)]  # Doubled, in case an edge is odd.
+    ways = [((x1 > x0) - (x1 < x0), (y1 > y0) - (y1 < y0)) for (x0, y0), (x1, y1) in pairwise(line)]
+    sides: list[list[Corner]] = [[], []]
+    for (x, y), before, after in zip(line, [ways[0], *ways], [*ways, ways[-1]], strict=True):
+        dx, dy = before if before == after else (before[0] + after[0], before[1] + after[1])
+        for side, sign in zip(sides, (wire.width, -wire.width), strict=True):
+            side.append((x - sign * dy, y + sign * dx))
+    outline = _valid([*sides[0], *sides[1][::-1], sides[0][0]])
+    return Scaling(Fraction(1, 2))(_traced(outline))  # type: ignore[return-value]
+
+
+def _traced(polygons: Any) -> list[Wire]:
+    parts = shapely.get_parts(polygons)
+    outlines, part_of = shapely.get_rings(parts, return_index=True)
+    points = shapely.get_coordinates(outlines).astype(np.int64).tolist()
+    ends = [0, *shapely.get_num_coordinates(outlines).cumsum().tolist()]
+    grouped: list[list[Sequence[Corner]]] = [[] for _ in parts]
+    for part, (start, end) in zip(part_of.tolist(), pairwise(ends), strict=True):
+        grouped[part].append(points[start:end])
+    return [wire for outline in grouped for wire in wires_of(outline)]
 
 
 def _merged(polygons: Any) -> list[Any]:

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Callable, Iterable
 from decimal import Decimal
-from functools import partial
+from functools import cache, partial
 from typing import TypeAlias
 
 from semdsl.compiler.crop import copies_meeting
 from semdsl.compiler.formats.elements import NotManhattan, Tracer
 from semdsl.compiler.formats.hierarchy import Hierarchy, Matrix, spread
-from semdsl.compiler.formats.library import Element, Layer, Repetition
+from semdsl.compiler.formats.library import Element, Repetition
+from semdsl.compiler.formats.options import Layer
 from semdsl.compiler.transform import (
     Bounds,
     check_size,
@@ -52,6 +53,25 @@ class Flattening:
                 )
             self._whole[name, matrix] = self._draw(name, matrix, None)
         return self._whole[name, matrix]
+
+    def check(self, window: Bounds) -> None:
+        """Refuse a window at once if the cells wholly inside it are already too much."""
+
+        @cache
+        def inside(name: str, matrix: Matrix, part: Bounds) -> int:
+            if part == self.hierarchy.extent(name, matrix):
+                return self._sizes[name]
+            count = 0
+            for placement in self.hierarchy.cells[name].placements:
+                inner, (x, y) = matrix.then(placement), matrix(placement.origin)
+                extent, seen = self.hierarchy.extent(placement.cell, inner), part.moved(-x, -y)
+                if extent and extent.meets(seen):
+                    count += inside(placement.cell, inner, extent.shared(seen))
+                    check_size(count)
+            return count
+
+        if self._sizes[self.hierarchy.top] > limits.MOVES_AND_VIAS:
+            inside(self.hierarchy.top, Matrix(), window)
 
     def _draw(self, name: str, matrix: Matrix, window: Bounds | None) -> list[Statement]:
         cell = self.hierarchy.cells[name]
@@ -117,9 +137,11 @@ def _repeated(
     seen = range(count)
     if window:
         seen = copies_meeting(spread(bounds, rest, matrix), dx, dy, count, window)
+        if len(seen) <= 2:  # Each may show only an edge, of a cell too large to draw whole.
+            return _scattered(row, ((k * dx, k * dy) for k in seen), window)
         window = window.moved(-seen.start * dx, -seen.start * dy)
         window = window.swept((1 - len(seen)) * dx, (1 - len(seen)) * dy)
-    body = [moved(s, seen.start * dx, seen.start * dy) for s in row(window)] if seen else []
+    body = [moved(s, seen.start * dx, seen.start * dy) for s in row(window)]
     check_size(len(seen) * size_of(body))
     return [Repeat(len(seen), dx, dy, tuple(body))] if body and len(seen) > 1 else body
 

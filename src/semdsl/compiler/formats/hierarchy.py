@@ -3,12 +3,13 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from itertools import product
-from typing import NamedTuple
 
-from semdsl.compiler.formats.library import Layer, Library, Placement, Repetition, Vector
+from semdsl.compiler.formats.library import Library, Placement, Repetition, Vector
+from semdsl.compiler.formats.options import Layer
 from semdsl.compiler.transform import Bounds, enclose
 from semdsl.runtime.errors import LimitError, SemdslError
 
@@ -16,7 +17,8 @@ from semdsl.runtime.errors import LimitError, SemdslError
 MAX_DEPTH = 200
 
 
-class Matrix(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Matrix:
     """A linear map from a cell's coordinates to the grid that wires are made on.
 
     That grid has y down and two steps to a database unit. Points land on even steps, as in a
@@ -37,7 +39,7 @@ class Matrix(NamedTuple):
         """The map for a cell that is placed in this one."""
         size, flip = placement.magnification, -1 if placement.mirrored else 1
         cos, sin = (size * round(f(placement.radians), 12) for f in (math.cos, math.sin))
-        xx, xy, yx, yy = self
+        xx, xy, yx, yy = self.xx, self.xy, self.yx, self.yy
         return Matrix(
             xx * cos + xy * sin,
             flip * (xy * cos - xx * sin),

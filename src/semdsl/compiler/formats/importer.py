@@ -9,24 +9,24 @@ from fractions import Fraction
 from pathlib import Path
 
 from semdsl.compiler.crop import cut
+from semdsl.compiler.formats.decimals import AreaScaling
 from semdsl.compiler.formats.elements import Tracer
 from semdsl.compiler.formats.flatten import Flattening
 from semdsl.compiler.formats.hierarchy import Hierarchy, Matrix
-from semdsl.compiler.formats.library import Layer, read_library
-from semdsl.compiler.formats.options import LayerName, Length, layer_of, nanometres
+from semdsl.compiler.formats.library import read_library
+from semdsl.compiler.formats.options import Layer, LayerName, Length, NoLayer, layer_of, nanometres
 from semdsl.compiler.formats.outlines import fused
-from semdsl.compiler.formats.stamp import Stamp, read_stamp
+from semdsl.compiler.formats.stamp import Stamp
 from semdsl.compiler.origin import with_origin
 from semdsl.compiler.transform import (
     Bounds,
-    Scaling,
     check_size,
     moved,
     size_of,
     within_limits,
 )
 from semdsl.dsl.nodes import Program, exact
-from semdsl.runtime.errors import LimitError, SemdslError, UsageError
+from semdsl.runtime.errors import LimitError, SemdslError
 from semdsl.runtime.files import display_name
 
 NOTES = {
@@ -43,14 +43,6 @@ class Imported:
 
     program: Program
     notes: tuple[str, ...]
-
-
-class NoLayer(UsageError):
-    """No layer was named. `layers` has the number of shapes on each that the cell has."""
-
-    def __init__(self, message: str, layers: dict[Layer, int]) -> None:
-        super().__init__(message)
-        self.layers = layers
 
 
 def list_layers(path: Path | str, cell: str | None = None) -> dict[Layer, int]:
@@ -81,10 +73,9 @@ def import_layout(
     step = None if approximate is None else nanometres(approximate, "the step")
     named = [None if name is None else layer_of(name) for name in (layer, via_layer)]
     library = read_library(path, layers := [name for name in named if name])
-    stamp = read_stamp(library.name)
+    stamp = library.stamp
     if stamp and not layers:
-        named = [stamp.layer, stamp.via_layer]
-        library = read_library(path, layers := [stamp.layer, stamp.via_layer])
+        named[:] = layers = [stamp.layer, stamp.via_layer]
     with _naming(path):
         hierarchy = Hierarchy(library, cell)
         present = _layers(hierarchy)
@@ -170,7 +161,8 @@ def _frame(
     else:
         left, bottom = (math.floor(edge / scale) * scale for edge in extent[:2])
         wide, high = extent.x1 - left, extent.y1 - bottom
-    return _Frame(left, bottom, *(max(math.ceil(side / scale), 1) for side in (wide, high)), scale)
+    width, height = (max(math.ceil(side / scale), 1) for side in (wide, high))
+    return _Frame(left, bottom, width, height, scale)
 
 
 def _program(flattening: Flattening, frame: _Frame, window: object) -> tuple[Program, bool]:
@@ -181,12 +173,14 @@ def _program(flattening: Flattening, frame: _Frame, window: object) -> tuple[Pro
     x0, y0 = frame.left / grid, -top / grid
     x1, y1 = (frame.left + frame.width * scale) / grid, -frame.bottom / grid
     view = Bounds(math.floor(x0), math.floor(y0), math.ceil(x1), math.ceil(y1)) if window else None
+    if view:
+        flattening.check(view)
     statements = flattening.cell(flattening.hierarchy.top, Matrix(), view)
     statements = cut(statements, view) if view else statements
     if flattening.tracer.merge:
         statements = list(dict.fromkeys(fused(statements)))
     check_size(size_of(statements))
-    scaling = Scaling(Fraction(grid) / Fraction(scale))
+    scaling = AreaScaling(Fraction(grid) / Fraction(scale))
     # Shifting by whole pixels last keeps both steps exact, wherever the grids allow it.
     whole_x, whole_y = math.floor(frame.left / scale), math.floor(-top / scale)
     rest_x, rest_y = exact(x0 - whole_x * scale / grid), exact(y0 - whole_y * scale / grid)

@@ -16,6 +16,8 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
+from semdsl.compiler.formats.options import Layer
+from semdsl.compiler.formats.stamp import Stamp, read_stamp
 from semdsl.runtime.errors import SemdslError
 from semdsl.runtime.files import STREAM, display_name, read_bytes
 
@@ -38,18 +40,11 @@ Vector: TypeAlias = tuple[float, float]
 Repetition: TypeAlias = dict[str, list[list[float]]] | None
 
 
-class Layer(NamedTuple):
-    """A layer and data type, as in 68/20."""
-
-    number: int
-    datatype: int = 0
-
-    def __str__(self) -> str:
-        return f"{self.number}/{self.datatype}"
-
-
 class Element(NamedTuple):
-    """A polygon, or a path if it has a width. `ends` is "round" or how far each end extends."""
+    """A polygon, or a path if it has a width: a negative one is not magnified with its cell.
+
+    `ends` is "round", or how far each end extends.
+    """
 
     layer: int  #: an index into the layers that were asked for
     points: list[Vector]
@@ -82,13 +77,13 @@ class Cell(NamedTuple):
 class Library:
     """The cells of a file. `unit` is its database unit in nanometres."""
 
-    name: str
+    stamp: Stamp | None
     unit: Decimal
     cells: dict[str, Cell]
 
 
 def read_library(path: Path, layers: list[Layer]) -> Library:
-    """Read a layout, keeping the elements of the given layers only."""
+    """Read a layout, keeping the elements of the given layers, or else of those in its stamp."""
     with tempfile.TemporaryDirectory() as folder:
         file = _plain_file(path, Path(folder) / "layout")
         kind = "OASIS" if read_bytes(file, len(OASIS_MAGIC)) == OASIS_MAGIC else "GDSII"
@@ -109,8 +104,8 @@ def read_library(path: Path, layers: list[Layer]) -> Library:
             raise SemdslError(f"{display_name(path)}: a damaged or cut-off {kind} file{detail}")
         name, unit, cells = json.loads(answer.read_bytes())
     return Library(
-        name,
-        Decimal(f"{unit * 1e9:.12g}"),
+        read_stamp(name),
+        Decimal(f"{unit * 1e9:.14g}"),
         {
             cell: Cell(
                 [Element(*element) for element in elements],
@@ -155,6 +150,8 @@ def _dump(kind: str, file: str, layers: list[Layer]) -> list[Any]:
         name = library.name
     if not 1e-24 < unit < 1:
         sys.exit("[GDSTK] its database unit is not a length")
+    if not layers and (stamp := read_stamp(name)):
+        layers = [stamp.layer, stamp.via_layer]
     cells = {cell.name: _dump_cell(cell, layers) for cell in library.cells}
     if len(cells) < len(library.cells):
         sys.exit("[GDSTK] two cells have the same name")
@@ -177,7 +174,7 @@ def _dump_cell(cell: Any, layers: list[Layer]) -> list[Any]:
             width = float(shape.widths()[0, 0])
             ends = shape.ends[0]
             ends = {"flush": (0, 0), "extended": (width / 2, width / 2)}.get(ends, ends)
-            points = shape.spine().tolist()
+            points, width = shape.spine().tolist(), width if shape.scale_width else -width
             elements.append(Element(wanted[layer], points, _dump_copies(repetition), width, ends))
         elif layer in wanted:
             elements.append(Element(wanted[layer], shape.points.tolist(), _dump_copies(repetition)))
@@ -206,6 +203,10 @@ def _dump_copies(repetition: Any) -> Repetition:
     else:
         across, up = (repetition.spacing[0], 0), (0, repetition.spacing[1])
     axes = [[repetition.rows, *up], [repetition.columns, *across]]
+    for axis in axes:
+        if axis[0] >= 2**63:  # A GDSII count past 32,767, which gdstk took for a negative one.
+            count = axis[0] % 2**16
+            axis[:] = count, axis[1] * axis[0] / count, axis[2] * axis[0] / count
     return {"axes": [axis for axis in axes if axis[0] > 1]}
 
 

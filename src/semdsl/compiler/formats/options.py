@@ -2,9 +2,8 @@
 
 import re
 from decimal import Decimal
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
-from semdsl.compiler.formats.library import Layer
 from semdsl.runtime.errors import UsageError
 
 LayerName: TypeAlias = str | int | tuple[int, int]
@@ -14,6 +13,24 @@ Length: TypeAlias = int | float | Decimal | str
 SHORTEST, LONGEST = Decimal("1e-6"), Decimal("1e12")
 
 NANOMETRES_IN = {"nm": 1, "um": 1000, "µm": 1000, "μm": 1000, "mm": 1_000_000}
+
+
+class Layer(NamedTuple):
+    """A layer and data type, as in 68/20."""
+
+    number: int
+    datatype: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.number}/{self.datatype}"
+
+
+class NoLayer(UsageError):
+    """No layer was named. `layers` has the number of shapes on each that the cell has."""
+
+    def __init__(self, message: str, layers: dict[Layer, int]) -> None:
+        super().__init__(message)
+        self.layers = layers
 
 
 def layer_of(name: LayerName) -> Layer:

@@ -12,7 +12,7 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 from typing import TypeAlias
 
-from semdsl.compiler.transform import moves_through
+from semdsl.compiler.transform import magnitude, moves_through
 from semdsl.dsl.nodes import NO_CAP, Cap, Move, Statement, Wire
 
 Corner: TypeAlias = tuple[int, int]
@@ -56,7 +56,9 @@ def fused(statements: Iterable[Statement]) -> list[Statement]:
         ):
             axis, length = wire.moves[0]
             along, across = (wire.x, wire.y) if axis == "H" else (wire.y, wire.x)
-            runs.append((axis, across, wire.width, along + min(length, 0), abs(length), index))
+            runs.append(
+                (axis, across, wire.width, along + min(length, 0), magnitude(length), index)
+            )
     runs.sort()
     for (axis, across, width), line in groupby(runs, key=lambda run: run[:3]):
         (*_, start, length, first), *others = line
@@ -169,7 +171,8 @@ def _join(boxes: list[Box]) -> list[list[End]]:
             partner[one[5]], partner[two[5]] = two[5], one[5]
     chains, done = [], set()
     for start in sorted(range(len(ends)), key=partner.__contains__):  # Rings come last.
-        chain, at = [], start
+        chain: list[End] = []
+        at = start
         while at // 2 not in done:
             done.add(at // 2)
             chain += ends[at], ends[at ^ 1]
@@ -197,19 +200,22 @@ def _add_caps(chains: list[list[End]]) -> list[Wire]:
                 if side not in pads or cap.width > pads[side][1].width:
                     pads[side] = index, cap
     wires: dict[int, Wire] = {}
-    taken = set()
+    taken = set()  # Bars that are caps, or have one.
     for index in sorted(range(len(chains)), key=lambda k: chains[k][0][4]):
         if index in taken:
             continue
-        taken.add(index)
         chain = chains[index]
         points = [_tip(chain[0]), *(end[:2] for end in chain[1:-1]), _tip(chain[-1])]
         wire = Wire(*points[0], chain[0][4], moves_through(points))
         caps = []
         for end, move in (chain[0], wire.moves[0]), (chain[-1], wire.moves[-1]):
             pad, cap = pads.get((_tip(end), end[2], end[3]), (index, NO_CAP))
-            fits = pad not in taken and cap.width > wire.width and cap.length <= abs(move.length)
-            caps.append(cap if fits else NO_CAP)
-            taken.add(pad if fits else index)
+            fits = cap.width > wire.width and cap.length <= magnitude(move.length)
+            if fits and pad != index and pad not in taken:
+                taken |= {pad, index}
+                wires.pop(pad, None)
+                caps.append(cap)
+            else:
+                caps.append(NO_CAP)
         wires[index] = replace(wire, start_cap=caps[0], end_cap=caps[1])
     return [wires[index] for index in sorted(wires)]

@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 from typing import NamedTuple
 
-from semdsl.compiler.formats.library import Layer
+from semdsl.compiler.formats.options import Layer
 from semdsl.compiler.transform import Point
 
 _DECIMAL = r"[0-9]{1,30}(?:\.[0-9]{1,30})?"
