@@ -7,7 +7,7 @@ import shapely
 from benchmarks.rules import random_case, real_layer, unmatched
 from semdsl.compiler import outline as outline_module
 from semdsl.compiler.drc import check, passes
-from semdsl.compiler.geometry import lower
+from semdsl.compiler.geometry import UNIT, lower
 from semdsl.compiler.nets import find_nets
 from semdsl.compiler.outline import outline
 from semdsl.compiler.rules import Rules
@@ -58,6 +58,17 @@ def test_a_value_equal_to_the_rule_passes():
     assert found(text, min_width=8, min_space=5, min_area=320) == []
     assert found(text, min_space=5.001) == [((10, 18, 50, 23), 5, (0, 1))]
     assert len(found(text, min_width=8.0001, min_area=320.001)) == 4
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_a_width_crosses_only_metal_and_a_space_only_ground(seed):
+    geometry, rules = random_case(seed)
+    union = shapely.union_all(shapely.box(*(geometry.boxes / UNIT).T))
+    violations = check(geometry, rules)
+    for rule, (x0, y0, x1, y1), measured, _, statements in violations:
+        middle = shapely.Point((x0 + x1) / 2, (y0 + y1) / 2)
+        assert statements
+        assert not measured or (union.contains if rule == "min_width" else union.disjoint)(middle)
 
 
 def test_width_is_of_the_merged_shape():

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from semdsl.runtime.errors import UsageError
+
 if TYPE_CHECKING:
     from semdsl.compiler.rules import Rules
 
@@ -47,4 +49,7 @@ def gather_rules(file: Path | None, units: str = "px", **flags: str | None) -> "
     from semdsl.compiler.rules import Rules, read_rules
 
     given = Rules(units=units, **flags)
-    return given if file is None else read_rules(file) | given
+    rules = given if file is None else read_rules(file) | given
+    if rules.density_window and rules.min_density is None and rules.max_density is None:
+        raise UsageError("density-window needs min-density or max-density")
+    return rules

@@ -100,7 +100,7 @@ def _corners(
         x, y = starts[k, 1 + way], starts[k, 1]
         room, wall_at, before = reach - 1, -1, count
         while room >= 0:
-            x0, x1 = (x + 1, x + room) if way > 0 else (x - room, x - 1)
+            x0, x1 = (x, x + room) if way > 0 else (x - room, x)
             goal = first_met(goals, nodes, entries[k], x0, y, x1, y + reach - 1, TOP)
             if goal < 0:
                 break

@@ -38,19 +38,22 @@ def check(program: Program | Geometry, rules: Rules) -> list[Violation]:
     return list(violations(program, rules))
 
 
-def violations(program: Program | Geometry, rules: Rules) -> Iterator[Violation]:
-    """As `check`, one at a time."""
+def violations(
+    program: Program | Geometry, rules: Rules, most: int | None = None
+) -> Iterator[Violation]:
+    """As `check`, one at a time, and up to `most` for each rule."""
     geometry = lower(program)
     for rule, (places, measured, involved) in _findings(geometry, rules):
         if not len(places):
             continue
         required = rules.pixels(rule, geometry.scale)
+        order = np.lexsort((places[:, 0], places[:, 1]))[:most]
+        involved = involved[np.isin(involved[:, 0], order, kind="table")]
         drawn = owners(geometry)
         count = int(drawn.max(initial=0)) + 1
         keys = np.unique(involved[:, 0] * count + drawn[involved[:, 1]])
         statements = (keys % count).tolist()
         starts = keys.searchsorted(np.arange(len(places) + 1) * count)
-        order = np.lexsort((places[:, 0], places[:, 1]))
         columns = (
             zip(*(places[order].T / UNIT).tolist(), strict=True),
             (measured[order] / UNIT ** power(rule)).tolist(),
