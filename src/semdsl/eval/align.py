@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from semdsl.eval.correlation import likely_angle, likely_shifts
-from semdsl.eval.resampling import covered, levels_at, warp
 from semdsl.eval.scene import Scene
 from semdsl.fit.edges import Floats
+from semdsl.fit.plateaus import line_width
+from semdsl.fit.resampling import covered, levels_at, warp
 from semdsl.imaging.blobs import Blobs
-from semdsl.imaging.components import runs
-from semdsl.imaging.filters import Field, Mask, blur, halve
+from semdsl.imaging.filters import Field, blur, halve
 from semdsl.runtime.errors import SemdslError
 
 #: Both sides are halved for as long as lines stay this many pixels wide, and sides this long.
@@ -60,18 +60,6 @@ class Alignment:
         figures = (*self.shift, self.angle, self.match, self.overlap)
         names = "shift_x", "shift_y", "angle", "match", "overlap"
         return {name: round(value, 3) + 0.0 for name, value in zip(names, figures, strict=True)}
-
-
-def line_width(mask: Mask) -> float:
-    """The usual width of a line, or twice the usual space where that is less."""
-    step = max(min(mask.shape) // 64, 1)
-    medians = []
-    for pixels in (mask[::step], mask.T[::step]), (~mask[::step], ~mask.T[::step]):
-        spans = [(runs(rows).spans, rows.shape[1]) for rows in pixels]
-        # Far more runs cross a line than follow it. Those that the frame cuts tell nothing.
-        lengths = np.concatenate([np.diff(s[(s[:, 0] > 0) & (s[:, 1] < end)]) for s, end in spans])
-        medians.append(float(np.median(lengths)) if len(lengths) else min(mask.shape) / 4)
-    return max(min(medians[0], 2 * medians[1]), 1)
 
 
 def align(scan: Scene, reference: Scene, *, stretch: bool = False) -> Alignment:

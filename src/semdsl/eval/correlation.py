@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from semdsl.eval.resampling import levels_at
 from semdsl.fit.edges import Floats
+from semdsl.fit.resampling import levels_at
 from semdsl.imaging.filters import Field
 
 #: In degrees. Each of two scans may be a few off the axes.

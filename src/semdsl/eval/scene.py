@@ -8,10 +8,10 @@ import numpy as np
 from semdsl.compiler.geometry import UNIT, lower
 from semdsl.compiler.raster import coverage, render
 from semdsl.dsl.nodes import Number, Program
-from semdsl.eval.resampling import smooth, warp
 from semdsl.eval.sides import read_side
 from semdsl.fit.edges import Floats
 from semdsl.fit.placement import Placement
+from semdsl.fit.resampling import smooth, warp
 from semdsl.imaging.filters import Field, Mask
 from semdsl.imaging.load import load
 from semdsl.imaging.micrograph import ImageSource, Micrograph, Reading

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from semdsl.eval.inspection.findings import Finding, Kind, window
 from semdsl.eval.inspection.pair import SIGMA_PER_DEVIATION, Pair
-from semdsl.eval.resampling import smooth
 from semdsl.eval.scene import Scene
+from semdsl.fit.resampling import smooth
 from semdsl.imaging.blobs import Blobs
 from semdsl.imaging.filters import ROUNDING_NOISE, Field, Mask, stride
 from semdsl.imaging.vias import discs

@@ -4,7 +4,7 @@ import numpy as np
 
 from semdsl.eval.inspection.findings import Finding, Kind, window
 from semdsl.eval.inspection.pair import Pair
-from semdsl.eval.resampling import smooth
+from semdsl.fit.resampling import smooth
 from semdsl.imaging.blobs import Blobs
 from semdsl.imaging.filters import Field, Mask
 

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from semdsl.eval.align import Alignment, line_width
+from semdsl.eval.align import Alignment
 from semdsl.eval.distances import boundary, nearest
-from semdsl.eval.resampling import covered, warp
 from semdsl.eval.scene import Scene
+from semdsl.fit.plateaus import line_width
+from semdsl.fit.resampling import covered, warp
 from semdsl.imaging.filters import Field, Mask
 
 #: Pixels next to either frame where blur and segmentation see only half of what is there.

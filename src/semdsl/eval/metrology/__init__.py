@@ -12,10 +12,10 @@ from semdsl.eval.metrology import lines
 from semdsl.eval.metrology.misplacement import Comparison
 from semdsl.eval.metrology.results import Measurement, Statistic
 from semdsl.eval.metrology.tips import find_tips, tip_gaps
-from semdsl.eval.resampling import levels_at
 from semdsl.eval.scene import Reference, check_size, read_reference, scene_of
 from semdsl.fit.edges import Floats, find_circles, points
 from semdsl.fit.pipeline import fit_image
+from semdsl.fit.resampling import levels_at
 from semdsl.fit.straights import Straights, corner_margin, sample_sides, straights
 from semdsl.fit.subpixel import SAMPLING
 from semdsl.imaging.load import load
