@@ -1,8 +1,10 @@
 """Hypothesis strategies for programs and their text. Needs the extra `testing`."""
 
 from decimal import Decimal
+from itertools import cycle
 
 from semdsl.dsl.nodes import NO_CAP, Cap, Move, Number, Program, Repeat, Statement, Via, Wire, exact
+from semdsl.dsl.words import AXES, KEYWORDS, WORD
 from semdsl.runtime.errors import needs_extra
 
 with needs_extra("testing"):
@@ -73,3 +75,45 @@ def programs(
     return st.builds(
         Program, sides, sides, st.lists(body, max_size=max_statements).map(tuple), scales
     )
+
+
+_SPACES = st.sampled_from(
+    [" ", " ", "  ", "\t", "\n", "\r\n", "\r", "\n\n", "\n \n\n", "\f", "\xa0"]
+)
+_COMMENTS = st.text(st.characters(codec="utf-8", exclude_characters="\r\n"), max_size=8)
+_GAPS = _SPACES | _SPACES | st.builds("{}#{}\n".format, st.just("") | _SPACES, _COMMENTS)
+
+
+@st.composite
+def spellings(draw: st.DrawFn, program: Program) -> str:
+    """Texts of `program` as people might type it: any case, white space and comments."""
+    words = [word for word in WORD.findall(str(program)) if word[0] != "#"]
+    gaps = draw(st.lists(_GAPS, min_size=1, max_size=12))
+    case = draw(st.sampled_from([str.upper, str.lower, str.title]))
+    start = draw(st.sampled_from(["", "\ufeff"])) + draw(st.just("") | _GAPS)
+    text = start + "".join(case(word) + gap for word, gap in zip(words, cycle(gaps), strict=False))
+    return text.rstrip() if draw(st.booleans()) else text
+
+
+def texts(source: st.SearchStrategy[Program] | None = None) -> st.SearchStrategy[str]:
+    """Valid program texts: `spellings` of the programs from `source`."""
+    return (programs() if source is None else source).flatmap(spellings)
+
+
+_SLIPS = st.text(max_size=4) | st.sampled_from(
+    [
+        *(f" {word} " for word in (*KEYWORDS, *AXES, "0", "-1", "1.2345", "1,5", "9" * 12, "D")),
+        *("", "\n", "#", "-", ".", "(", "```", "\nREPEAT 9999999 1 0\n"),
+    ]
+)
+
+
+@st.composite
+def mutations(draw: st.DrawFn, source: st.SearchStrategy[str] | None = None) -> str:
+    """Texts from `source` with a few stretches deleted, replaced or doubled. Most are invalid."""
+    text = draw(texts() if source is None else source)
+    for _ in range(draw(st.integers(1, 4))):
+        start = draw(st.integers(0, len(text)))
+        end = start + draw(st.sampled_from([0, 1, 3, 12, len(text)]))
+        text = text[:start] + draw(_SLIPS | st.just(text[start:end] * 2)) + text[end:]
+    return text

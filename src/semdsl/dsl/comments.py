@@ -9,6 +9,11 @@ _BESIDE = re.compile(r"[^\S\r\n]*+(#[^\r\n]*)")
 _COMMENT_OR_BLANK_LINE = re.compile(r"(#[^\r\n]*)|(?>\r\n?|\n)[^\S\r\n]*+[\r\n]\s*")
 
 
+def comments_in(text: str) -> list[str]:
+    """The comments in a text, in order."""
+    return [comment.rstrip() for comment in _COMMENT.findall(text)]
+
+
 class CommentReader:
     """Walks a text once, from statement to statement."""
 
@@ -23,7 +28,7 @@ class CommentReader:
         if start - read <= 1 and text.startswith("\n", end) and text.find("#", start, end) < 0:
             return NO_COMMENTS
         above = self._between(read, start)
-        above += (comment.rstrip() for comment in _COMMENT.findall(text, start, end))
+        above += comments_in(text[start:end])
         if beside := _BESIDE.match(text, end):
             self._read = beside.end()
             return Comments(tuple(above), beside[1].rstrip())

@@ -9,7 +9,7 @@ from semdsl.dsl import limits
 from semdsl.dsl.diagnostics import Diagnostic, Fix, printable
 from semdsl.dsl.printer import number_text
 from semdsl.dsl.source import Source, Span
-from semdsl.dsl.words import AXES, FIELDS, KEYWORDS, NUMERAL, limit_of, value_of
+from semdsl.dsl.words import AXES, FIELDS, KEYWORDS, NUMERAL, limit_of, usage, value_of
 
 UNKNOWN_WORD = "E101"
 WRONG_COUNT = "E102"
@@ -76,11 +76,6 @@ class Context(NamedTuple):
     ) -> Diagnostic:
         fix = None if fixed is None else Fix(span, fixed)
         return Diagnostic(code, message, hint, span, self.source, fix=fix)
-
-
-def usage(keyword: str) -> str:
-    """The form of a statement."""
-    return " ".join([keyword, *FIELDS[keyword], *(["moves"] if keyword == "WIRE" else [])])
 
 
 def cut_short(at: Context) -> Diagnostic:

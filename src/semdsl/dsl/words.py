@@ -40,6 +40,17 @@ FIELDS = {
 _LIMITS = {"SIDE": limits.CANVAS_SIDE, "RADIUS": limits.VIA_RADIUS}
 
 
+def usage(keyword: str) -> str:
+    """The form of a statement."""
+    return " ".join([keyword, *FIELDS[keyword], *(["moves"] if keyword == "WIRE" else [])])
+
+
+def is_number(word: str) -> bool:
+    """Whether a word is a numeral within the language's limits."""
+    short = len(word) <= limits.NUMBER_CHARACTERS
+    return bool(short and NUMERAL.fullmatch(word) and abs(value_of(word)) <= limits.MAGNITUDE)
+
+
 def limit_of(terminal: str) -> int:
     """The largest value, either way, of a numeric terminal."""
     return _LIMITS.get(terminal, limits.MAGNITUDE)
