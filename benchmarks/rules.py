@@ -158,7 +158,7 @@ def whole_process() -> None:
         path = Path(folder, "small.semdsl")
         path.write_text("CANVAS 256 256\nREPEAT 8 20 0 WIRE 12 9 10 0 0 0 0 V 80 VIA 12 30 3 END")
         every_rule = (
-            "--min-width 8 --min-space 8 --min-area 900 --min-via-radius 3 --min-via-space 3 "
+            "--min-width 8 --min-space 8 --min-area 700 --min-via-radius 3 --min-via-space 3 "
             "--min-via-enclosure 1 --grid 1 --max-density 0.5"
         )
         for name, flags in ("no rules", ""), ("every rule", every_rule):

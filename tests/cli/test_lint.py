@@ -105,7 +105,8 @@ def test_the_overlay_marks_the_place(cli):
 def test_the_overlay_of_the_largest_canvas_is_shrunk(cli):
     text = "CANVAS 1000000 9000 WIRE 5 5 1 0 0 0 0 H 9000000"
     assert cli("lint", "-", "--min-width", 2, "--overlay", "a.png", stdin=text).status == 1
-    assert Image.open("a.png").width == 4096
+    with Image.open("a.png") as picture:
+        assert picture.width == 4096
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 
 import semdsl
 from semdsl.compiler import lint as lint_module
+from semdsl.compiler import offcanvas
 from semdsl.compiler.lint import lint
 from semdsl.compiler.rules import NAMES as RULE_NAMES
 from semdsl.compiler.rules import Rules, power
@@ -52,6 +55,16 @@ def test_select_ignore_and_noqa():
 def test_off_canvas(statements, message):
     found = lint(f"CANVAS 64 32 VIA 9 9 1 {statements}")
     assert [fault.message[: len(message or "")] for fault in found] == [message] * bool(message)
+
+
+@given(programs())
+def test_the_shortcut_for_off_canvas_misses_nothing(program):
+    assert offcanvas.off_canvas(program) == list(offcanvas._hidden(program))
+
+
+def test_linting_without_rules_loads_no_numba():
+    script = "import semdsl, sys; semdsl.lint('CANVAS 9 9 VIA 1 1 1'); exit('numba' in sys.modules)"
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_a_program_built_in_python_has_its_statements_counted():

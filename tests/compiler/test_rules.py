@@ -62,7 +62,7 @@ def test_joined_rules_keep_their_units():
     [
         'version = 1\nunits = "nm"\nmin-width = 140',
         '\ufeffmin_width = "140 nm"\r\n',
-        'units = "um"\n[rules]\nMin-Width = 0.14',
+        'units = "UM"\n[rules]\nMin-Width = 0.14',
         '[project]\nname = "chip"\n[tool.semdsl.rules]\nmin-width = "140nm"',
     ],
 )

@@ -4,22 +4,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby, islice
 from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
-
-from semdsl.compiler.drc import Violation, violations
-from semdsl.compiler.geometry import UNIT, Geometry, lower
-from semdsl.compiler.nets import bounds, owners, radii
+from semdsl.compiler.offcanvas import OFF_CANVAS, off_canvas
 from semdsl.compiler.rules import Rules, dashed, power
 from semdsl.dsl import checks, selection
 from semdsl.dsl.diagnostics import Diagnostic, in_source_order
 from semdsl.dsl.mistakes import PAST_LIMIT
-from semdsl.dsl.nodes import Program, Wire, shapes
+from semdsl.dsl.nodes import Program, Shape
 from semdsl.dsl.parser import Salvage, salvage
-from semdsl.runtime.errors import SemdslError
+from semdsl.runtime.errors import SemdslError, describe
 
-OFF_CANVAS = "W210"
+if TYPE_CHECKING:
+    from semdsl.compiler.drc import Violation
+
 #: The rules were not all checked. It cannot be ignored, or an unchecked layout would pass.
 UNCHECKED = "D300"
 #: Places listed for one rule. Far fewer are enough to see that the rule or its unit is wrong.
@@ -78,9 +76,8 @@ def lint_salvage(
     found += checks.check(program)
     unchecked: list[Diagnostic] = []
     if read.has_canvas:
-        geometry = lower(program)
-        found += _off_canvas(program, geometry)
-        for fault in _design_faults(program, geometry, _chosen(rules or Rules(), select, ignore)):
+        found += off_canvas(program)
+        for fault in _design_faults(program, _chosen(rules or Rules(), select, ignore)):
             (unchecked if fault.code == UNCHECKED else found).append(fault)
     return in_source_order(selection.keep(found, select, ignore)) + unchecked
 
@@ -95,56 +92,32 @@ def _chosen(rules: Rules, select: Sequence[str], ignore: Sequence[str]) -> Rules
     return replace(rules, **off)
 
 
-def _off_canvas(program: Program, geometry: Geometry) -> Iterator[Diagnostic]:
-    extent, rounding, drawn = bounds(geometry), radii(geometry), owners(geometry)
-    size = np.array([geometry.width, geometry.height]) * UNIT
-    beyond = np.maximum(extent[:, :2] - size, -extent[:, 2:])
-    hidden = beyond.max(axis=1) >= 0
-    # A disc's bounding box may overlap a corner of the canvas that the disc itself misses.
-    discs = np.flatnonzero(~hidden & (rounding > 0))
-    apart = np.maximum(beyond[discs] + rounding[discs, None], 0)
-    hidden[discs] = (apart**2).sum(axis=1) >= rounding[discs] ** 2
-    if not hidden.any():
+def _design_faults(program: Program, rules: Rules) -> Iterator[Diagnostic]:
+    if not rules:
         return
-    order = drawn.argsort(kind="stable")
-    starts = drawn[order].searchsorted(np.arange(len(geometry.shapes) + 1))
-    statements = list(shapes(program.statements))
-    for owner in np.unique(drawn[hidden]):
-        shape, copies = statements[owner]
-        lost = hidden[order[starts[owner] : starts[owner + 1]]].reshape(copies, -1).all(axis=1)
-        if lost.any():
-            what = f"this {'wire' if isinstance(shape, Wire) else 'via'}"
-            part = what if lost.all() else f"{lost.sum():,} of the {copies:,} copies of {what}"
-            verb = "lies" if lost.all() or lost.sum() == 1 else "lie"
-            yield Diagnostic(
-                OFF_CANVAS,
-                f"{part} {verb} wholly off the {program.width} x {program.height} canvas",
-                f"{'move or delete it' if lost.all() else 'repeat it less'}, or enlarge the canvas",
-                shape.span,
-                program.source,
-            )
+    from semdsl.compiler.drc import violations
+    from semdsl.compiler.geometry import lower
 
-
-def _design_faults(program: Program, geometry: Geometry, rules: Rules) -> Iterator[Diagnostic]:
     try:
+        geometry = lower(program)
         for rule, group in groupby(
             violations(geometry, rules, MOST_PLACES + 1), attrgetter("rule")
         ):
             in_nanometres = rules.quantity(rule)[1] not in ("px", "")
             scale = float(program.scale) if in_nanometres and program.scale else None
             for violation in islice(group, MOST_PLACES):
-                yield _diagnostic(program, geometry, violation, scale)
+                yield _diagnostic(program, geometry.shapes, violation, scale)
             if next(group, None):
                 message = f"{dashed(rule)} is broken in more than the {MOST_PLACES:,} places listed"
                 hint = "is the rule's value right, and its unit?"
                 yield Diagnostic(UNCHECKED, message, hint, source=program.source)
-    except SemdslError as error:
-        cause, _, hint = str(error).partition(": ")
+    except (SemdslError, MemoryError) as error:
+        cause, _, hint = describe(error).partition(": ")
         yield Diagnostic(UNCHECKED, f"cannot check the rules: {cause}", hint, source=program.source)
 
 
 def _diagnostic(
-    program: Program, geometry: Geometry, violation: Violation, scale: float | None
+    program: Program, drawn: Sequence[Shape], violation: "Violation", scale: float | None
 ) -> Diagnostic:
     rule, place, measured, required, statements = violation
     code, title, hint = RULES[rule]
@@ -161,7 +134,7 @@ def _diagnostic(
         hint = "these corners touch at a point: overlap them, or part them"
     if rule == "min_via_enclosure" and len(statements) == 1:
         hint = "no wire lies under this via: put it on one"
-    spans = [span for k in statements if (span := geometry.shapes[k].span)]
+    spans = [span for k in statements if (span := drawn[k].span)]
     if not program.source or len(spans) < len(statements):
         spans = []
         if statements:

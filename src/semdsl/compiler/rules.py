@@ -53,7 +53,7 @@ class Rules:
     units: str = "px"
 
     def __post_init__(self) -> None:
-        if self.units not in _UNITS:
+        if str(self.units).lower() not in _UNITS:
             raise UsageError(f"units must be px, nm or um, not {self.units!r}")
         given = {name: self.quantity(name)[0] for name in self.given}
         for name in ("grid", "density_window"):
@@ -81,8 +81,9 @@ class Rules:
             if dimensions == 0 and unit in ("", "%") and number <= (100 if unit else 1):
                 return number / (100 if unit else 1), ""
             unit = re.sub(r"(\^?2|²)$", "", unit) if dimensions == 2 else unit
-            if dimensions and (unit or self.units) in _UNITS:
-                return number, unit or self.units
+            unit = unit or self.units.lower()
+            if dimensions and unit in _UNITS:
+                return number, unit
         expected = (
             "a fraction from 0 to 1, as in 0.35 or 35%",
             "a length of 0 or more, as in 7.5, 8px or 140nm",
@@ -167,7 +168,7 @@ def _from_table(table: Mapping[str, Any]) -> Rules:
         if name in values:
             raise UsageError(f"{dashed(name)} is given twice")
         values[name] = value
-    if values.pop("version", FILE_VERSION) != FILE_VERSION:
+    if str(values.pop("version", FILE_VERSION)) != str(FILE_VERSION):
         raise UsageError(f"this semdsl reads rule files of version = {FILE_VERSION} only")
     known = [dashed(field.name) for field in fields(Rules)]
     for name in map(dashed, values):
