@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from scipy import ndimage
 from semdsl.augment.defects import outlines
 from semdsl.augment.defects.kinds import Defect, Wanted, bounds, check_wanted, region
 from semdsl.augment.defects.outlines import Field
-from semdsl.augment.defects.pattern import Pattern
+from semdsl.augment.defects.pattern import Pattern, least_gap
 from semdsl.augment.defects.placement import Change, NoRoomError, Placer, Placing, changed
 from semdsl.augment.implant_texture import Mask, depth, learn
 from semdsl.augment.sem import Seed
@@ -61,9 +62,9 @@ class Host:
         binary = not ((grey > grey.min()) & (grey < grey.max())).any()
         # In two levels, what is drawn must be exactly what is verified, specks included.
         mask = grey == (grey.min() if reading.invert else grey.max()) if binary else found.mask
-        self.pattern = Pattern(
-            mask, found.vias, _without_lone_vias(mask, found.vias), binary, avoid=found.foreign
-        )
+        bare = _without_lone_vias(mask, found.vias)
+        least = least_gap(0 if found.relief is None else _edge_blur(mask, found.relief))
+        self.pattern = Pattern(mask, found.vias, bare, binary, least, found.foreign)
 
     def implant(
         self, defects: Wanted = "bridge,break", *, seed: Seed = 0, placing: Placing = _ANYWHERE
@@ -170,6 +171,19 @@ class Host:
             nearest = distances[int(row == missing)]
             np.minimum(nearest, np.hypot(xs - x[row], ys - y[row]) / radius[row], out=nearest)
         return distances[0], distances[1]
+
+
+def _edge_blur(mask: Mask, relief: NDArray[np.float32]) -> float:
+    """The sigma of a Gaussian edge as steep as the usual one, in pixels."""
+    rises = []
+    for inside, heights in (mask, relief), (mask.T, relief.T):
+        rows, columns = np.nonzero(inside[1:-2] != inside[2:-1])
+        # The next pixels out: the two at the edge were told apart partly by their noise.
+        rise = heights[rows + 3, columns] - heights[rows, columns]
+        rises.append(np.where(inside[rows + 2, columns], rise, -rise))
+    every = np.concatenate(rises)
+    share = float(np.clip(np.median(every), 0.1, 0.999)) if len(every) else 0.999
+    return 1.5 / NormalDist().inv_cdf((1 + share) / 2)
 
 
 def _without_lone_vias(mask: Mask, vias: NDArray[np.float64]) -> Mask | None:

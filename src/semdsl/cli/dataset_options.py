@@ -77,6 +77,7 @@ def report(written: "Written", out: Path) -> None:
     for message in written.failures:
         print(message, file=sys.stderr)
     earlier = f", {written.resumed:,} of them from an earlier run" if written.resumed else ""
-    print(f"{out}: {written.count:,} sample{'s' * (written.count != 1)}{earlier}", file=sys.stderr)
+    count = written.samples
+    print(f"{out}: {count:,} sample{'s' * (count != 1)}{earlier}", file=sys.stderr)
     if written.failures:
         raise typer.Exit(1)

@@ -28,7 +28,7 @@ def contact_sheet(samples: Iterable[Sample]) -> bytes:
         if len(tiles) == MOST or seen >= MOST_PIXELS:
             break
     columns = max(min(COLUMNS, len(tiles)), 1)
-    width, height = TILE + GUTTER, TILE + CAPTION + GUTTER
+    width, height = TILE + GUTTER, max((tile.height for tile in tiles), default=0) + GUTTER
     size = columns * width + GUTTER, math.ceil(len(tiles) / columns) * height + GUTTER
     sheet = Image.new("RGB", size, PAPER)
     for number, tile in enumerate(tiles):
@@ -42,7 +42,7 @@ def _tile(sample: Sample) -> Image.Image:
     zoom = TILE / max(grey.shape)
     size = max(round(grey.shape[1] * zoom), 1), max(round(grey.shape[0] * zoom), 1)
     resampling = Image.Resampling.NEAREST if zoom >= 1 else Image.Resampling.BOX
-    tile = Image.new("RGB", (TILE, TILE + CAPTION), PAPER)
+    tile = Image.new("RGB", (TILE, size[1] + CAPTION), PAPER)
     tile.paste(Image.fromarray(grey).resize(size, resampling))
     pen = ImageDraw.Draw(tile)
     for defect in sample.defects:

@@ -9,6 +9,7 @@ import os
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.metadata import version
 from itertools import chain
 from pathlib import Path
@@ -34,7 +35,7 @@ _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 class Written(NamedTuple):
     """The outcome of a run."""
 
-    count: int  #: samples in the data set
+    samples: int  #: in the data set
     resumed: int  #: of those, how many an earlier run had finished
     failures: list[str]  #: why others could not be made, each reason once
 
@@ -49,7 +50,7 @@ class _Split:
     indices: range
     clean: bool
 
-    @property
+    @cached_property
     def folder(self) -> Path:
         return self.root / self.name
 
@@ -63,23 +64,29 @@ class _Split:
 
     def __call__(self, start: int) -> Written:
         indices, part = self._batch(start)
-        if part.exists() and self.holds((row for row, _ in _entries([part])), len(indices)):
+        if part.exists() and self._holds((row for row, _ in _read(part)), len(indices)):
             return Written(len(indices), len(indices), [])
         failures: dict[str, None] = {}
-        lines, folder, labelled = [], str(self.folder), self.maker.labelled
-        for sample in _successes(self.maker.samples(indices), failures):
-            row, files = records.stored(sample, labelled=labelled, clean=self.clean)
+        # Stage by stage, not sample by sample: each stage then stays in the processor's caches.
+        samples = list(_successes(self.maker.samples(indices), failures))
+        stored = [
+            records.stored(s, labelled=self.maker.labelled, clean=self.clean) for s in samples
+        ]
+        for _, files in stored:
             for name, content in files.items():
                 # A file that is there is whole, and may have been corrected by its owner since.
-                if not _has_content(path := f"{folder}/{name}"):
+                if not _has_content(path := f"{self.folder}/{name}"):
                     _put(self.root, path, [content])
-            lines.append(f"{json.dumps(row)}\t{json.dumps(records.annotations(sample))}\n".encode())
+        lines = [
+            f"{json.dumps(row)}\t{json.dumps(records.annotations(sample))}\n".encode()
+            for sample, (row, _) in zip(samples, stored, strict=True)
+        ]
         _put(self.root, part, lines)
         return Written(len(lines), 0, list(failures))
 
-    def holds(self, rows: Iterable[Row], count: int) -> bool:
+    def _holds(self, rows: Iterable[bytes], count: int) -> bool:
         """Whether there are this many rows, and every file that they name."""
-        for row in rows:
+        for row in map(json.loads, rows):
             count -= 1
             if not all(_has_content(f"{self.folder}/{name}") for name in records.files_of(row)):
                 return False
@@ -88,22 +95,24 @@ class _Split:
     def is_finished(self) -> bool:
         try:
             with (self.folder / METADATA).open("rb") as lines:
-                whole = self.holds(map(json.loads, lines), len(self.indices))
+                whole = self._holds(lines, len(self.indices))
         except (OSError, ValueError):
             return False
         return whole and (not self.maker.labelled or (self.folder / COCO).exists())
 
-    def entries(self) -> Iterator[tuple[Row, list[Row]]]:
-        return _entries(self._batch(start)[1] for start in self.starts)
+    def _lines(self) -> Iterator[list[bytes]]:
+        return chain.from_iterable(_read(self._batch(start)[1]) for start in self.starts)
+
+    def _entries(self) -> Iterator[tuple[Row, list[Row]]]:
+        return ((json.loads(row), json.loads(found)) for row, found in self._lines())
 
     def join(self) -> None:
         """Write the files that list every sample."""
         if self.maker.labelled:
             for label in "normal", "defect":
                 (self.folder / label).mkdir(parents=True, exist_ok=True)
-            _put(self.root, self.folder / COCO, map(str.encode, records.coco(self.entries)))
-        lines = (f"{json.dumps(row)}\n".encode() for row, _ in self.entries())
-        _put(self.root, self.folder / METADATA, lines)
+            _put(self.root, self.folder / COCO, map(str.encode, records.coco(self._entries)))
+        _put(self.root, self.folder / METADATA, (row + b"\n" for row, _ in self._lines()))
 
 
 def write_dataset(
@@ -156,7 +165,7 @@ def write_dataset(
         for _, result in run(split, split.starts, label=label, jobs=jobs):
             if isinstance(result, Failure):
                 raise SemdslError(result.message)
-            made, resumed = made + result.count, resumed + result.resumed
+            made, resumed = made + result.samples, resumed + result.resumed
             failures |= dict.fromkeys(result.failures)
         split.join()
     # Orphans of a killed run may still be drafting here; what they leave does no harm.
@@ -195,10 +204,9 @@ def _check_folder(root: Path, settings: dict[str, Any]) -> None:
             )
 
 
-def _entries(parts: Iterable[Path]) -> Iterator[tuple[Row, list[Row]]]:
-    for line in chain.from_iterable(part.read_bytes().splitlines() for part in parts):
-        row, annotations = line.split(b"\t")
-        yield json.loads(row), json.loads(annotations)
+def _read(part: Path) -> list[list[bytes]]:
+    """For each sample of a batch, the JSON of its metadata and that of its annotations."""
+    return [line.split(b"\t") for line in part.read_bytes().splitlines()]
 
 
 def _has_content(path: str) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 from semdsl.augment.dataset.flaws import Flaws, check_share
 from semdsl.augment.dataset.sample import Sample, sample_rng
 from semdsl.augment.defects import NoRoomError, Placing, draw
-from semdsl.augment.defects.drawing import RESOLVED_SIGMAS
+from semdsl.augment.defects.pattern import least_gap
 from semdsl.augment.families import FAMILIES, PAPER_FAMILIES, check_family, generate_program
 from semdsl.augment.look import Look, LookSource, load_look
 from semdsl.compiler.raster import Pixels
@@ -66,6 +66,12 @@ class Recipe:
             raise UsageError(f"the seed is a whole number from 0 up, not {self.seed}")
         if min(self.size) < 1:
             raise UsageError(f"the size must be positive, not {self.size[0]} x {self.size[1]}")
+        rules = self.rules or Rules()
+        in_nanometres = any(rules.quantity(name)[1] not in ("", "px") for name in rules.given)
+        if in_nanometres and not (self.scale or self.sources):
+            raise UsageError(
+                "rules in nm need the nanometres per pixel: give --pixel-size (scale=)"
+            )
         if self.sources and (self.line_widths or self.scale):
             raise UsageError("varied programs keep their own line widths and pixel size")
 
@@ -150,7 +156,7 @@ class Recipe:
         widths, space = self.line_widths, 0.0
         if isinstance(look := self.look, Look):
             # Two rough edges seldom come 4 sigma nearer, and what is left must show.
-            space = RESOLVED_SIGMAS * look.blur + 4 * look.roughness
+            space = least_gap(look.blur) + 4 * look.roughness
             if look.line_width and not widths:
                 low, high = (max(round(share * look.line_width), 2) for share in LOOK_WIDTHS)
                 widths, space = (low, high), max(space, LOOK_SPACE * look.line_width)

@@ -20,7 +20,7 @@ from semdsl.runtime.errors import SemdslError
 #: Widths and radii change by up to this share of the thinnest line: a wide process window.
 BIAS = 0.2
 
-#: Clips tried. Later ones are biased ever less, since a layout at its rules' limits allows none.
+#: Clips tried for one that keeps to the rules.
 ATTEMPTS = 200
 
 
@@ -48,7 +48,7 @@ def vary(
     dice = Dice(f"vary {seed} {index}")
     width, height = min(size[0], source.width), min(size[1], source.height)
     obstacle = "no clip holds anything"
-    for attempt in range(ATTEMPTS):
+    for _ in range(ATTEMPTS):
         fits_turned = height <= source.width and width <= source.height
         quarters = dice.whole(0, 3) if fits_turned else 2 * dice.whole(0, 1)
         across, down = (height, width) if quarters % 2 else (width, height)
@@ -62,21 +62,24 @@ def vary(
         clip = edits.edit(clips.crop(x, y, across, down), *steps)
         if not clip.statements:
             continue
-        varied = _biased(clip, dice, BIAS * max(1 - attempt / 20, 0))
-        if find_nets(varied).count != find_nets(clip).count:
-            continue
-        if not rules or not (violations := check(varied, rules)):
-            return varied
-        obstacle = f"its clips break {violations[0].rule}"
+        biased = _biased(clip, dice)
+        # A layout at the limits of its rules allows no bias.
+        for varied in (
+            [biased, clip] if find_nets(biased).count == find_nets(clip).count else [clip]
+        ):
+            if not rules or not (violations := check(varied, rules)):
+                return varied
+            obstacle = f"its clips break {violations[0].rule}"
     raise SemdslError(f"{name}: no variation was found: {obstacle}")
 
 
-def _biased(clip: Program, dice: Dice, share: float) -> Program:
+def _biased(clip: Program, dice: Dice) -> Program:
     sizes = [
         shape.width if isinstance(shape, Wire) else 2 * shape.radius
         for shape, _ in shapes(clip.statements)
     ]
-    reach = 10 * share * float(min(sizes))
+    # In tenths of a pixel, so that programs stay readable.
+    reach = 10 * BIAS * float(min(sizes))
     width, diameter = (Decimal(dice.whole(-reach, reach)) / 10 for _ in range(2))
     return edits.edit(
         clip,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from semdsl.augment.defects.kinds import Defect, Wanted, check_wanted, region
-from semdsl.augment.defects.pattern import LEAST_PIXELS, Pattern
+from semdsl.augment.defects.pattern import Pattern, least_gap
 from semdsl.augment.defects.placement import Change, NoRoomError, Placer, Placing
 from semdsl.augment.look import Look, LookSource, load_look
 from semdsl.augment.sem import Exposure, Seed, layers, manufacture, scan
@@ -15,9 +15,6 @@ from semdsl.compiler.geometry import UNIT, Geometry, lower
 from semdsl.compiler.raster import Pixels, render
 from semdsl.dsl.nodes import Program
 from semdsl.eval.electrical import net_errors
-
-#: A gap this many beam sigmas wide keeps three quarters of its contrast.
-RESOLVED_SIGMAS = 2.3
 
 _ANYWHERE = Placing()
 
@@ -86,19 +83,20 @@ def _simulated(
     wires, vias = layers(geometry)
     # Defects go in after rounding and roughness, which could otherwise undo what was verified.
     sample = manufacture(wires, vias, look=look, rng=shaping)
-    if faithful and any(net_errors(sample.conductor > 0.5, render(geometry) > 0)[:4]):
+    mask = Exposure(wires, sample.conductor, sample).mask > 0
+    if faithful and any(net_errors(mask, render(geometry) > 0)[:4]):
         raise NoRoomError("the look's roughness or rounding changes the nets")
     changes: list[Change] = []
     if wanted:
-        least = max(LEAST_PIXELS, RESOLVED_SIGMAS * look.blur)
-        pattern = Pattern(sample.conductor > 0.5, geometry.discs / UNIT, wires > 127, least=least)
+        least = least_gap(look.blur)
+        pattern = Pattern(mask, geometry.discs / UNIT, wires > 127, least=least)
         placer = Placer(pattern, placing, flawing)
         changes = [placer.place(kinds) for kinds in wanted]
-        sample = _with_changes(sample, wires, changes)
+        sample, mask = _with_changes(sample, wires, changes), placer.mask
     grey = signal(sample, look, lighting)
     exposure = Exposure(scan(grey, look, scanning), grey, sample)
     defects = tuple(change.defect for change in changes)
-    return Drawing(exposure.image, exposure.clean, exposure.mask, defects)
+    return Drawing(exposure.image, exposure.clean, mask * np.uint8(255), defects)
 
 
 def _with_changes(sample: Sample, wires: Pixels, changes: Sequence[Change]) -> Sample:

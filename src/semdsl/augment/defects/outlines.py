@@ -3,6 +3,8 @@
 Each takes grids `u`, across the edge that it sits on, and `v`, along it.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,7 +20,7 @@ def ripples(u: Field, v: Field, wavelength: float, rng: np.random.Generator) -> 
     angles, phases = rng.uniform(0, 2 * np.pi, (2, waves, 1, 1))
     numbers = 2 * np.pi / wavelength * rng.uniform(0.5, 1.5, (waves, 1, 1))
     field: Field = np.sin(numbers * (u * np.cos(angles) + v * np.sin(angles)) + phases).sum(0)
-    return field * np.sqrt(2 / waves)
+    return field * math.sqrt(2 / waves)
 
 
 def band(
@@ -39,7 +41,8 @@ def band(
         u, v, 1.5 * size, rng
     )
     sides = np.maximum(half, least / 2) - np.abs(v - centre)
-    return np.minimum(sides, np.minimum(u, length - u) + overlap)
+    field: Field = np.minimum(sides, np.minimum(u, length - u) + overlap)
+    return field
 
 
 def mound(
@@ -48,7 +51,8 @@ def mound(
     """A hump `size` long that rises to u = `height`, blunt or pointed, sunk by `overlap`."""
     across = np.abs(v - rng.uniform(-0.3, 0.3) * u + WOBBLE * size * ripples(u, v, size, rng))
     profile = np.clip(1 - (2 * across / size) ** 2, 0, 1) ** rng.uniform(0.35, 1.3)
-    return np.minimum(np.minimum(height * profile - u, u + overlap), size / 2 - across)
+    field: Field = np.minimum(np.minimum(height * profile - u, u + overlap), size / 2 - across)
+    return field
 
 
 def blob(u: Field, v: Field, size: float, rng: np.random.Generator) -> Field:

@@ -23,6 +23,14 @@ STRAIGHT = 0.93
 #: Gaps and necks of fewer pixels than this might read as closed or cut after any resampling.
 LEAST_PIXELS = 3.0
 
+#: A gap this many beam sigmas wide keeps three quarters of its contrast.
+RESOLVED_SIGMAS = 2.3
+
+
+def least_gap(blur: float) -> float:
+    """The narrowest gap or neck that shows clearly under a beam of this sigma, in pixels."""
+    return max(LEAST_PIXELS, RESOLVED_SIGMAS * blur)
+
 
 @dataclass(frozen=True, eq=False)
 class Pattern:
@@ -35,7 +43,7 @@ class Pattern:
     bare: NDArray[np.bool_] | None = None
     #: Whether the image has two levels only, so that all it can show is a change of outline.
     binary: bool = False
-    #: The narrowest gap or neck that the image shows clearly, in pixels.
+    #: The `least_gap` of the image.
     least: float = LEAST_PIXELS
     #: Pixels to keep away from, such as real particles.
     avoid: NDArray[np.bool_] | None = None

@@ -1,7 +1,7 @@
 """Choosing where defects go, and verifying what each does to the nets."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -78,11 +78,15 @@ def _joins(less: Mask, more: Mask) -> tuple[int, int]:
 
 
 def _grown(mask: Mask, pixels: int) -> Mask:
-    grown = mask.copy()
-    for view in (grown, grown.T) * pixels:
-        view[1:] |= view[:-1]
-        view[:-1] |= view[1:]
-    return grown
+    """A mask widened by an octagon: a square and a diamond in turn, so diagonals fare alike."""
+    for step in range(pixels):
+        source, mask = mask, mask.copy()
+        mask[1:] |= source[:-1]
+        mask[:-1] |= source[1:]
+        source = source if step % 2 else mask.copy()
+        mask[:, 1:] |= source[:, :-1]
+        mask[:, :-1] |= source[:, 1:]
+    return mask
 
 
 class Placer:
@@ -101,6 +105,7 @@ class Placer:
     def place(self, kinds: Sequence[str]) -> Change:
         """Place one defect, of a random one of the kinds for which there is room."""
         for kind in self.rng.permutation(kinds).tolist():
+            proposals: Iterator[Change | None]
             if kind == "missing_via":
                 rows = self.rng.permutation(len(self.pattern.vias))[:ATTEMPTS].tolist()
                 proposals = map(self._without_via, rows)
@@ -153,7 +158,7 @@ class Placer:
         if nets:
             depth = room
         elif kind.startswith("near_"):
-            depth = room - max(least + 0.5, rng.uniform(0.2, 0.35) * min(unit, room))
+            depth = room - max(least * rng.uniform(1.15, 1.6), 0.2 * min(unit, room))
         else:
             scale = site.width if kind == "necking" else unit
             depth = min(max(rng.uniform(*depths) * scale, 1), room - least) if depths[0] else 0

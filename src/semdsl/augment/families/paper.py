@@ -52,7 +52,8 @@ def _pieces(
     """A lane cut into pieces from frame to frame, with gaps given in line widths."""
     dice, floors = sketch.dice, sketch.floors
     shortest = max(shortest, math.ceil(floors.area / width))
-    pieces, start = [], 0
+    pieces: list[tuple[int, int]] = []
+    start = 0
     while True:
         end = start + dice.whole(shortest, longest)
         after = end + dice.whole(max(gaps[0] * width, floors.space), gaps[1] * width)
@@ -126,5 +127,6 @@ def manhattan(sketch: Sketch) -> None:
         pad_length=dice.whole(1.5 * lanes.width, 2.5 * lanes.width),
         pads=0.6,
     )
-    columns = range(dice.whole(lanes.pitch / 2, lanes.pitch), sketch.length, lanes.pitch)
+    margin = (lanes.pitch + 1) // 2
+    columns = range(dice.whole(margin, lanes.pitch), sketch.length - margin + 1, lanes.pitch)
     Router(sketch, style, list(columns), lanes.centres).fill()

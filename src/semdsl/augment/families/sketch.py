@@ -34,7 +34,7 @@ def floors_for(rules: Rules, scale: Number | None, space: float) -> Floors:
     step = 1 if rules.grid is None else (2 * rules.exact("grid", scale)).numerator
 
     def steps(name: str, least: float = 0, power: int = 1) -> int:
-        return math.ceil(max(rules.pixels(name, scale), least) / step**power)
+        return math.ceil(max(rules.pixels(name, scale), least) / math.pow(step, power))
 
     return Floors(
         step,
@@ -100,8 +100,8 @@ class Sketch:
         x, y = points[0]
         moves = []
         for next_x, next_y in points[1:]:
-            axis = "H" if (next_y == y) != self.upright else "V"
-            moves.append(Move(axis, (next_x - x + next_y - y) * step))  # type: ignore[arg-type]
+            length = (next_x - x + next_y - y) * step
+            moves.append(Move("H" if (next_y == y) != self.upright else "V", length))
             x, y = next_x, next_y
         if step > 1:
             start, end = (Cap(cap.length * step, cap.width * step) for cap in (start, end))
