@@ -10,8 +10,8 @@ from semdsl.compiler.crop import Clips
 from semdsl.compiler.edits import Bias, Caps, Crop, Extend, Flip, Scale, Set, Shift, Turn, edit
 from semdsl.compiler.geometry import UNIT
 from semdsl.compiler.selection import Selection
-from semdsl.compiler.transform import moved
-from semdsl.dsl.nodes import Program, Repeat
+from semdsl.dsl.expansion import copies
+from semdsl.dsl.nodes import Program
 from semdsl.runtime.errors import LimitError, SemdslError, UsageError
 from tests.compiler.samples import discs_of, random_program, region_of
 
@@ -25,17 +25,8 @@ def body(text, *edits, **selection):
     return str(result).split("\n", 1)[1].rstrip()
 
 
-def written_out(statements):
-    for item in statements:
-        if isinstance(item, Repeat):
-            for k in range(item.count):
-                yield from written_out(moved(s, k * item.dx, k * item.dy) for s in item.body)
-        else:
-            yield item
-
-
 def flat(program):
-    return Program(program.width, program.height, tuple(written_out(program.statements)))
+    return Program(program.width, program.height, tuple(copies(program.statements)))
 
 
 @pytest.mark.parametrize(
@@ -237,8 +228,6 @@ def test_a_crop_moves_the_origin_with_the_canvas():
     assert str(program).splitlines()[0] == "# origin: -185 52.5 nm"
 
 
-def test_a_result_past_the_size_limit_is_refused():
-    wire = "REPEAT 2500000 0 0 WIRE 0 5 1 0 0 0 0 H 1 V 1 END"
-    assert body(wire, Shift(Decimal("0.5")))
-    with pytest.raises(LimitError):
-        body(wire, Scale(10_000_000))
+def test_a_result_past_the_largest_scale_is_refused():
+    with pytest.raises(LimitError, match="SCALE would be 20,000,000"):
+        body("SCALE 2", Scale(Decimal("1e-7")))

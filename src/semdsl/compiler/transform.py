@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 
 from semdsl.dsl import limits
 from semdsl.dsl.nodes import (
+    NO_CAP,
     NO_COMMENTS,
     Comments,
     Move,
@@ -110,6 +111,11 @@ def moves_through(points: Iterable[Point]) -> tuple[Move, ...]:
 def length_of(wire: Wire) -> Number:
     """The length of a wire's centre line."""
     return sum(magnitude(length) for _, length in wire.moves)
+
+
+def is_bar(wire: Wire) -> bool:
+    """Whether a wire is one move with no caps: a plain rectangle."""
+    return len(wire.moves) == 1 and wire.start_cap == wire.end_cap == NO_CAP
 
 
 def has_plain_ends(wire: Wire) -> bool:
@@ -233,6 +239,8 @@ def within_limits(program: Program) -> Program:
             f"the canvas would be {program.width:,} x {program.height:,} pixels; "
             f"the limit is {limits.CANVAS_SIDE:,} a side"
         )
+    if program.scale is not None and program.scale > limits.MAGNITUDE:
+        raise LimitError(f"SCALE would be {program.scale:,}; the limit is {limits.MAGNITUDE:,}")
     _check_numbers(program.statements, 0)
     check_size(size_of(program.statements))
     return program

@@ -193,6 +193,8 @@ def test_random_polygons_and_paths_keep_their_area(drawing, suffix):
             length = rng.choice([-1, 1]) * rng.choice([1, 3, 4, 9, 20])
             line.append(line[-1] + kdb.Vector(length * (turn % 2), length * (1 - turn % 2)))
         drawing.add(kdb.Path(line, 8, *rng.choice([(0, 0), (4, 4), (1, 6)])))
+    drawing.add(kdb.Path(points(0, 300, 100, 300, 50, 300, 50, 350), 10))
+    drawing.add(*(kdb.Box(10 * k, 400, 10 * k + 4, 405) for k in range(100)))  # An OASIS array.
     path = drawing.save(suffix)
     for size in 4, 8:  # At 8, a centre line between two edges needs a fourth decimal.
         imported = import_layout(path, "1/0", pixel_size=size)
@@ -323,6 +325,22 @@ def test_missing_and_circular_cells_are_named(drawing, tmp_path):
         (tmp_path / "bad.gds").write_bytes(sound.replace(b"\x12\x06BBBB", b"\x12\x06" + name))
         with pytest.raises(SemdslError, match=message):
             import_layout(tmp_path / "bad.gds", 1, cell="TOP")
+
+
+def test_rare_gdsii_records(drawing):
+    def record(code, *values, size=4):
+        content = b"".join(value.to_bytes(size, "big") for value in values)
+        return (4 + len(content)).to_bytes(2, "big") + code.to_bytes(2, "big") + content
+
+    drawing.add(kdb.Box(0, 0, 9, 9))
+    path, on_layer, end = drawing.save(), record(0x0D02, 1, size=2), record(0x1100)
+    corners = record(0x1003, 20, 0, 50, 0, 50, 9, 20, 9, 20, 0)
+    flags = record(0x2601, 0, size=2)
+    box = record(0x2D00) + flags + on_layer + record(0x2E02, 0, size=2) + corners + end
+    node = record(0x1500) + on_layer + record(0x2A02, 0, size=2) + record(0x1003, 70, 70) + end
+    path.write_bytes(path.read_bytes().replace(end, end + box + node))
+    assert read(path).area() == 81 + 270
+    assert (in_layout(import_layout(path, 1).program) ^ read(path)).is_empty()
 
 
 @both_kinds

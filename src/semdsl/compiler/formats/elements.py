@@ -13,7 +13,7 @@ import shapely
 
 from semdsl.compiler.formats.hierarchy import Matrix
 from semdsl.compiler.formats.library import Element, Vector
-from semdsl.compiler.formats.outlines import Corner, bar, is_rectilinear, wires_of
+from semdsl.compiler.formats.outlines import Corner, is_rectilinear, wires_of
 from semdsl.compiler.scaling import Scaling
 from semdsl.compiler.transform import (
     centre_line,
@@ -70,10 +70,6 @@ class Tracer:
     def _polygons(self, rings: list[list[Corner]]) -> list[Wire]:
         solid = [ring for ring in rings if len(set(ring)) >= 4]
         self.notes["no area"] += len(rings) - len(solid)
-        if len(solid) == 1 and len(solid[0]) == 5:
-            xs, ys = zip(*solid[0], strict=True)
-            if min(xs) < max(xs) and min(ys) < max(ys):
-                return [bar((min(xs), min(ys), max(xs), max(ys)))]
         if not solid:
             return []
         owners = np.repeat(np.arange(len(solid)), [len(ring) for ring in solid])
@@ -130,6 +126,11 @@ class Tracer:
             )
             outline = line.buffer(width / 2, cap_style="flat", join_style="mitre")
             return self._slanted("a slanted path", path.points[0], outline)
+        for k in range(1, len(points) - 1):  # Like KLayout, square off a doubling back.
+            (x0, y0), (x, y), (x1, y1) = points[k - 1 : k + 2]
+            if (x - x0) * (x1 - x) + (y - y0) * (y1 - y) < 0:
+                x, y = map(round, _beyond((x0, y0), (x, y), width / 2))
+                points[k] = x, y
         wire = Wire(*points[0], width, moves_through(points))
         if not wire.moves and start + end > 0:  # A point with extended ends lies along x.
             return [Wire(wire.x - start, wire.y, width, (Move("H", start + end),))]

@@ -18,7 +18,7 @@ from semdsl.compiler.formats.library import NAME_PROPERTY
 from semdsl.compiler.formats.options import LayerName, Length, layer_of, nanometres
 from semdsl.compiler.formats.stamp import Stamp
 from semdsl.compiler.origin import origin_of
-from semdsl.compiler.transform import centre_line, copies, enclose, has_plain_ends, reach
+from semdsl.compiler.transform import centre_line, copies, enclose, has_plain_ends, is_bar, reach
 from semdsl.dsl.nodes import Number, Program, Repeat, Statement, Via, Wire
 from semdsl.runtime.errors import LimitError, SemdslError, UsageError
 
@@ -137,7 +137,7 @@ def _edges(statements: Sequence[Statement]) -> Iterator[Number]:
             yield from (item.dx, item.dy, *_edges(item.body))
         elif isinstance(item, Via):
             yield from (item.x, item.y, item.radius)
-        elif _is_bar(item):
+        elif is_bar(item):
             yield from reach(item)
         else:
             yield from (item.x, item.y, *(move.length for move in item.moves))
@@ -147,10 +147,6 @@ def _edges(statements: Sequence[Statement]) -> Iterator[Number]:
 
 def _has_caps(wire: Wire) -> bool:
     return any(length and width > wire.width for length, width in (wire.start_cap, wire.end_cap))
-
-
-def _is_bar(wire: Wire) -> bool:
-    return len(wire.moves) == 1 and not any(wire.start_cap + wire.end_cap)
 
 
 def _is_path(wire: Wire) -> bool:
@@ -232,7 +228,7 @@ class _Writer:
                 datatype=self.stamp.layer.datatype,
             )
             cell.add(path)
-        elif _is_bar(wire):
+        elif is_bar(wire):
             self._add(cell, wire, [self._box(*reach(wire))])
         else:
             return False

@@ -1,14 +1,14 @@
 """The cells of a layout as statements, on the grid of `hierarchy.Matrix`."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
 from functools import cache, partial
 from typing import TypeAlias
 
 from semdsl.compiler.crop import copies_meeting
 from semdsl.compiler.formats.elements import NotManhattan, Tracer
-from semdsl.compiler.formats.hierarchy import Hierarchy, Matrix, spread
+from semdsl.compiler.formats.hierarchy import Hierarchy, Matrix, count_of, spread
 from semdsl.compiler.formats.library import Element, Repetition
 from semdsl.compiler.formats.options import Layer
 from semdsl.compiler.transform import (
@@ -20,6 +20,10 @@ from semdsl.compiler.transform import (
 from semdsl.dsl import limits
 from semdsl.dsl.nodes import Repeat, Statement
 from semdsl.runtime.errors import LimitError, SemdslError
+
+#: OASIS writers compress by finding repeats of any shape. Fewer copies than this are taken for
+#: chance, and written out so that they merge with their neighbours.
+ARRAY_COPIES = 64
 
 #: What one copy draws, given the window that it is seen through; None is all of it.
 Draw: TypeAlias = Callable[[Bounds | None], list[Statement]]
@@ -75,10 +79,10 @@ class Flattening:
 
     def _draw(self, name: str, matrix: Matrix, window: Bounds | None) -> list[Statement]:
         cell = self.hierarchy.cells[name]
-        single = [element for element in cell.elements if element.repetition is None]
+        single = (copy for element in cell.elements for copy in _singly(element))
         drawn = self._trace(name, single, matrix, window)
         for element in cell.elements:
-            if element.repetition is not None:
+            if _is_array(element):
                 draw: Draw = partial(self._trace, name, [element], matrix)
                 drawn += _repeated(
                     draw, _reach(element, matrix), element.repetition, matrix, window
@@ -95,10 +99,10 @@ class Flattening:
         return drawn
 
     def _trace(
-        self, name: str, elements: list[Element], matrix: Matrix, window: Bounds | None
+        self, name: str, elements: Iterable[Element], matrix: Matrix, window: Bounds | None
     ) -> list[Statement]:
         if window:
-            elements = [element for element in elements if window.meets(_reach(element, matrix))]
+            elements = (element for element in elements if window.meets(_reach(element, matrix)))
         try:
             return list(self.tracer.trace(elements, matrix))
         except NotManhattan as error:
@@ -109,6 +113,23 @@ class Flattening:
                 f"cell {name!r}{turned} has {what} at {x:f}, {y:f} nm, which wires cannot draw: "
                 "--approximate NM covers such shapes with steps of that height"
             ) from None
+
+
+def _is_array(element: Element) -> bool:
+    repetition = element.repetition
+    return repetition is not None and "axes" in repetition and count_of(repetition) >= ARRAY_COPIES
+
+
+def _singly(element: Element) -> Iterator[Element]:
+    """Each copy of an element that is not kept as an array."""
+    if element.repetition is None:
+        yield element
+    elif not _is_array(element):
+        offsets = element.repetition.get("offsets", [[0, 0]])
+        for count, dx, dy in element.repetition.get("axes", ()):
+            offsets = [[x + k * dx, y + k * dy] for k in range(int(count)) for x, y in offsets]
+        for dx, dy in offsets:
+            yield element._replace(points=[(x + dx, y + dy) for x, y in element.points])
 
 
 def _reach(element: Element, matrix: Matrix) -> Bounds:

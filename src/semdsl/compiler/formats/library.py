@@ -6,6 +6,8 @@ of its own (this module, as a script), and what it read comes back as JSON.
 
 import gzip
 import json
+import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -91,17 +93,8 @@ def read_library(path: Path, layers: list[Layer]) -> Library:
             cause = "not a GDSII or OASIS file" if file.stat().st_size else "the file is empty"
             raise SemdslError(f"{display_name(path)}: {cause}")
         answer = Path(folder) / "answer.json"
-        command = [sys.executable, "-P", "-m", __name__, kind, file, json.dumps(layers), answer]
-        patience = PATIENCE_SECONDS + file.stat().st_size / PATIENCE_BYTES_PER_SECOND
-        try:
-            done = subprocess.run(command, capture_output=True, timeout=patience, check=False)  # type: ignore[arg-type]
-            said = done.stderr.decode(errors="replace").partition("[GDSTK] ")[2].partition("\n")[0]
-            failed = done.returncode != 0
-        except subprocess.TimeoutExpired:
-            said, failed = "", True
-        if failed:
-            detail = f" ({said.strip().rstrip('.')})" if said.isprintable() and said else ""
-            raise SemdslError(f"{display_name(path)}: a damaged or cut-off {kind} file{detail}")
+        if (fault := _run_gdstk(kind, file, layers, answer)) is not None:
+            raise SemdslError(f"{display_name(path)}: {fault}")
         name, unit, cells = json.loads(answer.read_bytes())
     return Library(
         read_stamp(name),
@@ -116,6 +109,30 @@ def read_library(path: Path, layers: list[Layer]) -> Library:
             for cell, (elements, placements, bounds, counts) in cells.items()
         },
     )
+
+
+def _run_gdstk(kind: str, file: Path, layers: list[Layer], answer: Path) -> str | None:
+    """Have another process write `answer`. Returns what went wrong, if anything did."""
+    damaged = f"a damaged or cut-off {kind} file"
+    arguments = kind, str(file.resolve()), json.dumps(layers), str(answer)
+    try:
+        done = subprocess.run(
+            [sys.executable, "-m", __name__, *arguments],
+            cwd=answer.parent,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+            capture_output=True,
+            timeout=PATIENCE_SECONDS + file.stat().st_size / PATIENCE_BYTES_PER_SECOND,
+            check=False,
+        )
+    except subprocess.TimeoutExpired:
+        return damaged
+    if done.returncode == 0:
+        return None
+    said = done.stderr.decode("ascii", errors="replace")
+    if not_the_file := re.search(r"^(Import|ModuleNotFound|Memory)Error.*", said, re.MULTILINE):
+        return f"could not be read: {not_the_file[0]}"
+    cause = re.search(r"\[GDSTK\] ([ -~]*[^.\s])", said)
+    return f"{damaged} ({cause[1]})" if cause else damaged
 
 
 def _plain_file(path: Path, spare: Path) -> Path:

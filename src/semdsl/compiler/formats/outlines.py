@@ -12,7 +12,7 @@ from dataclasses import replace
 from itertools import groupby, pairwise
 from typing import TypeAlias
 
-from semdsl.compiler.transform import magnitude, moves_through
+from semdsl.compiler.transform import is_bar, magnitude, moves_through
 from semdsl.dsl.nodes import NO_CAP, Cap, Move, Statement, Wire
 
 Corner: TypeAlias = tuple[int, int]
@@ -27,14 +27,16 @@ def is_rectilinear(points: Sequence[Corner]) -> bool:
     return all(x0 == x1 or y0 == y1 for (x0, y0), (x1, y1) in pairwise(points))
 
 
-def wires_of(rings: Iterable[Sequence[Corner]]) -> list[Wire]:
+def wires_of(rings: Sequence[Sequence[Corner]]) -> list[Wire]:
     """The wires of one polygon, given as its outline and holes. A ring ends where it began."""
+    if len(rings) == 1 and len(rings[0]) == 5:
+        xs, ys = zip(*rings[0], strict=True)
+        return [_bar(min(xs), min(ys), max(xs), max(ys))]
     return _add_caps(_join(_grow(*_strips(rings))))
 
 
-def bar(box: Box) -> Wire:
+def _bar(x0: int, y0: int, x1: int, y1: int) -> Wire:
     """A rectangle as a wire along its longer side."""
-    x0, y0, x1, y1 = box
     if x1 - x0 >= y1 - y0:
         return Wire(x0, (y0 + y1) // 2, y1 - y0, (Move("H", x1 - x0),))
     return Wire((x0 + x1) // 2, y0, x1 - x0, (Move("V", y1 - y0),))
@@ -49,11 +51,7 @@ def fused(statements: Iterable[Statement]) -> list[Statement]:
     runs = []
     for index, wire in enumerate(statements):
         kept[index] = wire
-        if (
-            isinstance(wire, Wire)
-            and len(wire.moves) == 1
-            and not any(wire.start_cap + wire.end_cap)
-        ):
+        if isinstance(wire, Wire) and is_bar(wire):
             axis, length = wire.moves[0]
             along, across = (wire.x, wire.y) if axis == "H" else (wire.y, wire.x)
             runs.append(
