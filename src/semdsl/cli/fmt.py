@@ -23,7 +23,6 @@ def command(
     jobs: Jobs = 1,
 ) -> None:
     """Format programs in place, keeping their comments and every pixel."""
-    from semdsl.dsl.formatter import unified_diff
     from semdsl.dsl.parser import SUFFIXES
 
     paths = collect(programs, SUFFIXES)
@@ -35,6 +34,8 @@ def command(
                 continue
             changed, name = True, display_name(path)
             if diff:
+                from semdsl.dsl.diff import unified_diff
+
                 write(STREAM, unified_diff(text, result, name).encode(errors="surrogateescape"))
             elif check or path != STREAM:
                 print(f"{'would reformat' if check else 'reformatted'} {name}", file=sys.stderr)

@@ -61,6 +61,8 @@ class Document:
 
     def _position(self, offset: int) -> types.Position:
         line = bisect_right(self._starts, offset) - 1
+        if self.source.text.isascii():
+            return types.Position(line, offset - self._starts[line])
         codec, size = _CODECS[self.encoding]
         before = self.source.text[self._starts[line] : offset]
         return types.Position(line, len(before.encode(codec, "replace")) // size)

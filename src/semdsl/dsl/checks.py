@@ -8,7 +8,7 @@ from functools import cached_property
 
 from semdsl.dsl import limits
 from semdsl.dsl.diagnostics import Diagnostic, Fix, in_source_order
-from semdsl.dsl.nodes import NO_CAP, Cap, Number, Program, Repeat, Statement, Wire
+from semdsl.dsl.nodes import NO_CAP, Cap, Number, Program, Repeat, Statement, Wire, magnitude
 from semdsl.dsl.printer import number_text
 from semdsl.dsl.source import Source, Span
 from semdsl.dsl.words import words_in
@@ -147,7 +147,7 @@ def _check_moves(wire: Wire, written: _Written) -> Iterator[Diagnostic]:
 def _check_caps(wire: Wire, written: _Written) -> Iterator[Diagnostic]:
     if wire.start_cap == wire.end_cap == NO_CAP:
         return
-    total = sum(abs(length) for _, length in wire.moves)
+    total = sum(magnitude(length) for _, length in wire.moves)
     whole, width = number_text(total), number_text(wire.width)
     for name, cap, word in ("start", wire.start_cap, _START_CAP), ("end", wire.end_cap, _END_CAP):
         if bool(cap.length) != (cap.width > wire.width):

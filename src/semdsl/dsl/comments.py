@@ -4,14 +4,14 @@ import re
 
 from semdsl.dsl.nodes import NO_COMMENTS, Comments
 
-_COMMENT = re.compile(r"#[^\r\n]*")
+COMMENT = re.compile(r"#[^\r\n]*")
 _BESIDE = re.compile(r"[^\S\r\n]*+(#[^\r\n]*)")
 _COMMENT_OR_BLANK_LINE = re.compile(r"(#[^\r\n]*)|(?>\r\n?|\n)[^\S\r\n]*+[\r\n]\s*")
 
 
 def comments_in(text: str) -> list[str]:
     """The comments in a text, in order."""
-    return [comment.rstrip() for comment in _COMMENT.findall(text)]
+    return [comment.rstrip() for comment in COMMENT.findall(text)]
 
 
 class CommentReader:

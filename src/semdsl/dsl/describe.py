@@ -1,6 +1,6 @@
 """What the word at a place in a program means, for an editor's hover."""
 
-from semdsl.dsl.nodes import Number
+from semdsl.dsl.nodes import Number, magnitude
 from semdsl.dsl.printer import number_text
 from semdsl.dsl.source import Source, Span
 from semdsl.dsl.words import AXES, FIELDS, KEYWORDS, is_number, usage, value_of, words_in
@@ -29,8 +29,10 @@ def describe_at(source: Source, offset: int, scale: Number | None) -> tuple[str,
         steps = [value_of(length) for length in lengths]
         if 0 <= (move := (pointed - len(rows) - 1) // 2) < len(steps):
             direction = (("right", "left"), ("down", "up"))[axes[move] == "V"][steps[move] < 0]
-            rows.append((f"move {move + 1}, {direction}", _length(abs(steps[move]), scale), True))
-        rows.append(("total length", _length(sum(map(abs, steps)), scale), False))
+            rows.append(
+                (f"move {move + 1}, {direction}", _length(magnitude(steps[move]), scale), True)
+            )
+        rows.append(("total length", _length(sum(map(magnitude, steps)), scale), False))
     lines = [f"- **{name}: {value}**" if on else f"- {name}: {value}" for name, value, on in rows]
     return "\n".join([f"`{usage(keyword)}`", "", *lines]), spans[pointed]
 

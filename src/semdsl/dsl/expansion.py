@@ -14,6 +14,7 @@ from semdsl.dsl.nodes import (
     Statement,
     Via,
     Wire,
+    magnitude,
 )
 from semdsl.runtime.errors import LimitError
 
@@ -40,7 +41,7 @@ def expand(program: Program) -> Program:
         )
     waiting: list[str] = []
     drawn = tuple(_expand(program.statements, waiting))
-    if any(max(abs(shape.x), abs(shape.y)) > limits.MAGNITUDE for shape in drawn):
+    if any(max(magnitude(shape.x), magnitude(shape.y)) > limits.MAGNITUDE for shape in drawn):
         raise LimitError(f"a copy would lie beyond the limit of {limits.MAGNITUDE:,} for a number")
     last = _lines([*waiting, *program.last_comments])
     return replace(program, statements=drawn, last_comments=last)

@@ -7,20 +7,24 @@ from semdsl.dsl.diagnostics import Fix
 from semdsl.dsl.parser import salvage
 from semdsl.dsl.selection import wanted
 
+#: A fix can uncover another, as in `H10 V10`. Each pass reads the whole text, so they are counted.
+MOST_PASSES = 32
+
 
 def fix_text(
     text: str, name: str = "<text>", select: Sequence[str] = (), ignore: Sequence[str] = ()
 ) -> tuple[str, int]:
     """The text with every safe fix made, and how many there were."""
     total = 0
-    while True:
-        program, faults, _ = salvage(text, name)
+    for _ in range(MOST_PASSES):
+        program, faults, _has_canvas = salvage(text, name)
         # While there are syntax errors, what a statement belongs to is a guess.
         found = faults or wanted(warnings(program), select, ignore)
         text, count = apply_fixes(text, (each.fix for each in found if each.fix))
         if not count:
-            return text, total
+            break
         total += count
+    return text, total
 
 
 def apply_fixes(text: str, fixes: Iterable[Fix]) -> tuple[str, int]:

@@ -3,18 +3,29 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple, cast
 
 from semdsl.dsl import limits
-from semdsl.dsl.nodes import NO_COMMENTS, Comments, Number, Program, Repeat, Statement, Via, Wire
+from semdsl.dsl.nodes import (
+    NO_COMMENTS,
+    Comments,
+    Number,
+    Program,
+    Repeat,
+    Statement,
+    Via,
+    Wire,
+    magnitude,
+)
 
 Point = tuple[Number, Number]
 
 #: The step of a run is looked for among this many next copies, along rows and down columns.
 #: That finds the period of a pattern with up to this many equal shapes in it.
 NEIGHBOURS = 8
-#: REPEAT and END take two lines, so a run of fewer shapes would get longer.
+#: REPEAT and END take two lines, so a run of fewer shapes would get longer. Two REPEATs do get
+#: shorter, but among more of the same form a pair is only chance.
 SHORTEST_RUN = 3
 
 
@@ -76,8 +87,15 @@ def _fold_runs(items: list[_Item], room: int) -> list[_Item]:
         groups[form, seen[form, origin]][origin] = item
     for group in groups.values():
         is_repeat = isinstance(next(iter(group.values())).statement, Repeat)
-        for run in _runs(list(group), 2 if is_repeat else SHORTEST_RUN):
-            folded.append(_repeat([group[point] for point in run]))
+        shortest = 2 if is_repeat and len(group) == 2 else SHORTEST_RUN
+        runs = [[group[point] for point in run] for run in _runs(list(group), shortest)]
+        folded += (run[0] for run in runs if len(run) == 1)
+        runs = [run for run in runs if len(run) > 1]
+        # Runs keep the order they were written in only if all agree, or they would not fold again.
+        if all(a.position > b.position for run in runs for a, b in pairwise(run)):
+            runs = [run[::-1] for run in runs]
+        inside = all(a.position < b.position < a.second for run in runs for a, b in pairwise(run))
+        folded += (_repeat(run, inside) for run in runs)
     return sorted(folded, key=lambda item: item.position)
 
 
@@ -105,24 +123,25 @@ def _runs(points: list[Point], shortest: int) -> Iterator[list[Point]]:
             while point in free:
                 run.append(point)
                 point = point[0] + dx, point[1] + dy
-            if len(run) >= max(len(best) + 1, shortest) and max(abs(dx), dy) <= limits.MAGNITUDE:
+            if (
+                len(run) >= max(len(best) + 1, shortest)
+                and max(magnitude(dx), dy) <= limits.MAGNITUDE
+            ):
                 best = run
         free.difference_update(best)
         yield best
 
 
-def _repeat(run: list[_Item]) -> _Item:
-    """One statement for a run, looping in the direction and order in which it was written."""
-    if len(run) == 1:
-        return run[0]
-    first, second = run[:2] if run[0].position < run[-1].position else run[:-3:-1]
+def _repeat(run: list[_Item], inside: bool) -> _Item:
+    """One statement for a run. For a run of REPEATs, the new loop may go `inside` theirs."""
+    first, second = run[:2]
     earliest = min(run, key=lambda item: item.position)
     comments = Comments(earliest.statement.comments.above)
     (x0, y0), (x1, y1) = _origin(first.statement), _origin(second.statement)
     body = replace(first.statement, comments=NO_COMMENTS)
-    if isinstance(body, Repeat) and second.position < first.second:
-        inner = Repeat(len(run), x1 - x0, y1 - y0, body.body)
-        outer = replace(body, body=(inner,), comments=comments)
+    if isinstance(body, Repeat) and inside:
+        # `_fold_inside` folds the new body in its turn, if that is shorter.
+        outer = replace(body, body=_bodies(run), comments=comments)
         return _Item(earliest.position, outer, first.second)
     outer = Repeat(len(run), x1 - x0, y1 - y0, (body,), comments=comments)
     return _Item(earliest.position, outer, second.position)
@@ -139,10 +158,13 @@ def _join_neighbours(items: list[_Item]) -> Iterator[_Item]:
 
     for _, (first, *others) in groupby(items, loop):
         if others and isinstance(first.statement, Repeat):
-            loops = cast(list[Repeat], [item.statement for item in (first, *others)])
-            body = tuple(inner for each in loops for inner in each.body)
+            body = _bodies([first, *others])
             first = first._replace(statement=replace(first.statement, body=body))
         yield first
+
+
+def _bodies(repeats: list[_Item]) -> tuple[Statement, ...]:
+    return tuple(inner for item in repeats for inner in cast(Repeat, item.statement).body)
 
 
 def _form(statement: Statement) -> Hashable:

@@ -1,6 +1,5 @@
 """Program text to canonical text, checked against the original before anyone sees it."""
 
-import re
 from collections import Counter
 from dataclasses import replace
 
@@ -51,14 +50,3 @@ def _draw_alike(one: Program, other: Program) -> bool:
     drawn = Counter(expansion.copies(one.statements))
     drawn.subtract(expansion.copies(other.statements))
     return not any(drawn.values())
-
-
-def unified_diff(text: str, result: str, name: str) -> str:
-    """The change from `text` to `result`, in the form that `patch` takes."""
-    from difflib import unified_diff
-
-    before, after = (re.findall(r".*\n|.+", each) for each in (text, result))
-    return "".join(
-        line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
-        for line in unified_diff(before, after, name, name)
-    )

@@ -24,6 +24,11 @@ def exact(value: Number | float) -> Number:
     return Decimal(steps) / 1000 if steps % 1000 else steps // 1000
 
 
+def magnitude(value: Number) -> Number:
+    """`abs`, whose result mypy cannot work out for a `Number`."""
+    return -value if value < 0 else value
+
+
 class Comments(NamedTuple):
     """The comments around one line, each with its `#`. In `above`, "" is a blank line."""
 

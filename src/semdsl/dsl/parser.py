@@ -9,9 +9,10 @@ from semdsl.dsl.comments import CommentReader
 from semdsl.dsl.diagnostics import Diagnostic, ParseError, ProgramLimitError, in_source_order
 from semdsl.dsl.mistakes import BAD_BLOCK, BAD_HEADER, PAST_LIMIT, Context
 from semdsl.dsl.nodes import NO_COMMENTS, Program
+from semdsl.dsl.size import is_plainly_too_large
 from semdsl.dsl.source import Source, Span
 from semdsl.dsl.syntax import Line, Word, expected, new_parser, token
-from semdsl.dsl.words import KEYWORDS, WORD
+from semdsl.dsl.words import FIELDS, KEYWORDS, WORD
 from semdsl.runtime.errors import LimitError, SemdslError
 from semdsl.runtime.files import display_name, read_bytes
 
@@ -26,6 +27,13 @@ _RESUME = re.compile(
     re.IGNORECASE,
 )
 _LINE_BREAK = re.compile(r"[\r\n]")
+#: A number, or something like a move: at the start of a line, more of the statement before.
+_CONTINUES = re.compile(r"[-+.]?\d|[A-Za-z]{1,2}(?![A-Za-z])")
+
+_TOO_LONG = f"the program is over the limit of {limits.FILE_BYTES // 2**20} MB"
+_TOO_MANY = f"the program expands beyond the limit of {limits.MOVES_AND_VIAS:,} moves and vias"
+_SMALLER = "split the layout into several programs"
+_START_WITH_CANVAS = "start with the size in pixels, as in `CANVAS 256 256`"
 
 
 class Salvage(NamedTuple):
@@ -69,11 +77,6 @@ def read_text(path: Path) -> str:
 def read_program(path: Path | str) -> Program:
     """The program in a file, or on standard input for `-`."""
     return parse(read_text(Path(path)), display_name(Path(path)))
-
-
-_TOO_LONG = f"the program is over the limit of {limits.FILE_BYTES // 2**20} MB"
-_TOO_MANY = f"the program has more than the limit of {limits.MOVES_AND_VIAS:,} moves and vias"
-_SMALLER = "split the layout into several programs"
 
 
 class _Stop(Exception):
@@ -143,9 +146,9 @@ class _Reader:
     def _start_line(self, keyword: str, match: re.Match[str]) -> bool:
         """Begin a statement, unless it cannot stand here."""
         self._finish_line()
-        if keyword not in ("WIRE", "VIA") or keyword not in expected(self.states[-1]):  # noqa: SIM102
-            if not self._admit(keyword, Span(*match.span())):
-                return False
+        plain = keyword in ("WIRE", "VIA") and keyword in self._expected()
+        if not plain and not self._admit(keyword, Span(*match.span())):
+            return False
         self.line, self.given, self.previous = Line(keyword, match.start()), 0, match
         self.feed(self.line)
         if keyword == "END":
@@ -193,12 +196,10 @@ class _Reader:
         if line.type == "REPEAT":
             self._open_block(line)
         elif line.type == "VIA" or line.type == "WIRE":
-            drawn = 1 if line.type == "VIA" else (self.given - 7) // 2
+            drawn = 1 if line.type == "VIA" else (self.given - len(FIELDS["WIRE"])) // 2
             self.size += drawn * self.blocks[-1].copies if self.blocks else drawn
             if self.size > limits.MOVES_AND_VIAS:
-                self._refuse(
-                    f"{_TOO_MANY}, with REPEAT expanded", _SMALLER, Span(line.start, line.end)
-                )
+                self._refuse(_TOO_MANY, _SMALLER, Span(line.start, line.end))
         self.line = None
 
     def _open_block(self, line: Line) -> None:
@@ -258,15 +259,10 @@ class _Reader:
         return None
 
     def _refuse_oversize(self) -> None:
-        """Count moves and vias in a long text at once, rather than after parsing millions."""
-        text = self.source.text
-        if len(text) > limits.FILE_BYTES:
+        if len(self.source.text) > limits.FILE_BYTES:
             self._refuse(_TOO_LONG, _SMALLER, Span(0, 0))
-        # Outside comments, only H, V, VIA and the one CANVAS have either letter.
-        if sum(map(text.count, "HVhv")) - 1 > limits.MOVES_AND_VIAS:
-            code = re.sub(r"#[^\r\n]*", "", text)
-            if sum(map(code.count, "HVhv")) - 1 > limits.MOVES_AND_VIAS:
-                self._refuse(_TOO_MANY, _SMALLER, Span(0, 0))
+        if is_plainly_too_large(self.source.text):
+            self._refuse(_TOO_MANY, _SMALLER, Span(0, 0))
 
     def _assemble(self, canvas: list[Any], *rest: Any) -> Salvage:
         line, width, height = canvas
@@ -306,7 +302,3 @@ class _Reader:
     def _refuse(self, message: str, hint: str, span: Span | None) -> None:
         self.faults.append(Diagnostic(PAST_LIMIT, message, hint, span, self.source))
         raise _Stop
-
-
-_START_WITH_CANVAS = "start with the size in pixels, as in `CANVAS 256 256`"
-_CONTINUES = re.compile(r"[-+.]?\d|[A-Za-z]{1,2}(?![A-Za-z])")

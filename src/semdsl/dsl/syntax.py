@@ -8,7 +8,7 @@ from lark import Lark
 from lark.parsers.lalr_parser_state import ParserState
 
 from semdsl.dsl import limits
-from semdsl.dsl.nodes import NO_CAP, NO_COMMENTS, Cap, Move, Repeat, Via, Wire
+from semdsl.dsl.nodes import NO_CAP, NO_COMMENTS, Cap, Move, Repeat, Via, Wire, magnitude
 from semdsl.dsl.source import Span
 from semdsl.dsl.words import KEYWORDS, limit_of, value_of
 from semdsl.grammar import GRAMMAR
@@ -57,8 +57,8 @@ class _Builder:
             y.value,
             width.value,
             tuple(moves),
-            NO_CAP if start == NO_CAP else Cap(*start),
-            NO_CAP if end == NO_CAP else Cap(*end),
+            Cap(*start) if any(start) else NO_CAP,
+            Cap(*end) if any(end) else NO_CAP,
             Span(line.start, line.end),
             line.comments,
         )
@@ -112,6 +112,6 @@ def token(state: int, word: str) -> Word:
                 return Word(terminal)
             if terminal == "AXIS":
                 return Word(terminal, word.upper())
-            if abs(value := value_of(word)) <= limit_of(terminal):
+            if magnitude(value := value_of(word)) <= limit_of(terminal):
                 return Word(terminal, value)
     raise LookupError

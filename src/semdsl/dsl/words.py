@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 
 from semdsl.dsl import limits
-from semdsl.dsl.nodes import Number
+from semdsl.dsl.nodes import Number, magnitude
 from semdsl.dsl.source import Span
 
 #: A comment, or what stands between white space and comments.
@@ -48,7 +48,7 @@ def usage(keyword: str) -> str:
 def is_number(word: str) -> bool:
     """Whether a word is a numeral within the language's limits."""
     short = len(word) <= limits.NUMBER_CHARACTERS
-    return bool(short and NUMERAL.fullmatch(word) and abs(value_of(word)) <= limits.MAGNITUDE)
+    return bool(short and NUMERAL.fullmatch(word) and magnitude(value_of(word)) <= limits.MAGNITUDE)
 
 
 def limit_of(terminal: str) -> int:
