@@ -26,13 +26,14 @@ from semdsl.compiler.geometry import lower
 
 #: Pixels that a region keeps from the labelled edges, for tracks some 26 px wide.
 MARGIN = 8
-SEEDS = 5
+SEEDS = 20
 
 
 class Appearance(NamedTuple):
     ground: float
     wire: float
     via: float
+    via_median: float
     ground_noise: float
     wire_noise: float
     edge_slope: float  #: grey levels per pixel
@@ -45,7 +46,8 @@ def appearance(image: NDArray[np.uint8], tile: Labelled) -> Appearance:
     clear = depth(~tile.vias) > 2 * MARGIN
     ground = clear & (depth(~tile.truth) > MARGIN)
     wire = clear & (depth(tile.truth) > MARGIN)
-    via = depth(tile.vias) > MARGIN / 2
+    inward = depth(tile.vias)
+    via = inward > ndimage.maximum_filter(inward, 4 * MARGIN) / 2  # The inner half of each radius.
     noise = grey - ndimage.gaussian_filter(grey, 2)
     # The steepest rise across each straight stretch of edge, averaged over 31 px of its length.
     rise = ndimage.gaussian_filter1d(ndimage.uniform_filter1d(grey, 31), 1, axis=0, order=1)
@@ -54,6 +56,7 @@ def appearance(image: NDArray[np.uint8], tile: Labelled) -> Appearance:
     straight = ndimage.minimum_filter1d(edge & clear, 45)
     return Appearance(
         *(grey[region].mean() for region in (ground, wire, via)),
+        np.median(grey[via]),
         *(noise[region].std() for region in (ground, wire)),
         np.median(steepest[straight]),
     )
@@ -89,8 +92,8 @@ def main() -> None:
         print(f"{tile.name} simulated  " + "".join(f"{v:14.2f}" for v in simulated.mean(axis=0)))
         print(
             f"  worst of {SEEDS} seeds"
-            + "".join(f"{value:14.2f}" for value in worst[:3])
-            + "".join(f"{value:14.0%}" for value in worst[3:] / measured[3:])
+            + "".join(f"{value:14.2f}" for value in worst[:4])
+            + "".join(f"{value:14.0%}" for value in worst[4:] / measured[4:])
         )
         pairs.append(np.vstack([real, images[0]]))
     if sys.argv[1:]:

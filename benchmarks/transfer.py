@@ -3,6 +3,9 @@
 The look is calibrated on two tiles, without their labels. The other three images are the test:
 one more tile, and two at 2.4 times lower magnification. Networks differ in their training images
 alone: programs, first weights and schedule are the same.
+
+Our labels end at half height, and this data set's are drawn further in. So each network is
+trained twice: on our labels, and on those labels inset as the two calibration tiles' are.
 """
 
 import argparse
@@ -10,6 +13,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 import torch
@@ -18,12 +22,13 @@ from PIL import Image
 from torch import nn
 
 from benchmarks.common import have_data
-from benchmarks.ic_metal import labelled
-from semdsl import Program, render, score
+from benchmarks.ic_metal import Labelled, labelled
+from semdsl import Program, reconstruct, render, score
 from semdsl.augment.calibrate import calibrate
 from semdsl.augment.families import generate_program
 from semdsl.augment.look import Look
 from semdsl.augment.sem import expose, layers
+from semdsl.augment.sem_filters import blur
 from semdsl.runtime.progress import track
 
 CALIBRATION = ("tile_a", "tile_b")
@@ -62,6 +67,20 @@ def degraded(program: Program, zoom: float, rng: np.random.Generator) -> tuple[N
     return exposure.image, exposure.mask
 
 
+def inset(mask: NDArray, pixels: float) -> NDArray:
+    """A mask with its edges moved in: one sigma inside a blurred edge, 84% is covered."""
+    return blur(mask.astype(np.float32), pixels) > 0.84 * 255
+
+
+def best_inset(tiles: list[Labelled]) -> float:
+    """How far inside the edges of their reconstructions the tiles' labels lie."""
+    pairs = [(render(reconstruct(tile.image).program), tile.truth) for tile in tiles]
+    return max(
+        np.arange(0, 5, 0.25),
+        key=lambda pixels: sum(score(inset(mask, pixels), truth).dice for mask, truth in pairs),
+    )
+
+
 def _block(inputs: int, outputs: int, stride: int = 1) -> nn.Module:
     convolution = nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False, padding_mode="replicate")
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU())
@@ -90,12 +109,12 @@ class UNet(nn.Module):
         return nn.functional.interpolate(self.head(features), grey.shape[2:], mode="bilinear")
 
 
-def train(imaging: Imaging, line_width: float, steps: int, seed: int, label: str) -> UNet:
+def train(imaging: Imaging, line_width: float, margin: float, steps: int, seed: int) -> UNet:
     torch.manual_seed(seed)
     network = UNet().to(memory_format=torch.channels_last)
     optimizer = torch.optim.AdamW(network.parameters())
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.01, total_steps=steps)
-    for step in track(range(steps), steps, label):
+    for step in track(range(steps), steps, "training"):
         pairs = []
         for index in range(step * BATCH, (step + 1) * BATCH):
             rng = np.random.default_rng((seed, index))
@@ -103,7 +122,8 @@ def train(imaging: Imaging, line_width: float, steps: int, seed: int, label: str
             widths = round(0.9 * zoom * line_width), round(1.1 * zoom * line_width)
             program = generate_program("routed", seed, index, (SIDE, SIDE), line_widths=widths)
             image, mask = imaging(program, zoom, rng)
-            pairs.append((image * rng.uniform(0.85, 1.15) + rng.uniform(-10, 10), mask / 255))
+            image = image * rng.uniform(0.85, 1.15) + rng.uniform(-10, 10)
+            pairs.append((image, inset(mask, margin * zoom)))
         images, masks = torch.tensor(np.array(pairs), dtype=torch.float32).split(1, dim=1)
         loss = nn.functional.binary_cross_entropy_with_logits(network(images), masks)
         optimizer.zero_grad()
@@ -122,13 +142,14 @@ def main() -> None:
         return
     torch.set_num_threads(1)
     tests = [each for each in labelled() if each.name not in CALIBRATION]
-    look = calibrate([each.image for each in labelled() if each.name in CALIBRATION])
+    tiles = [each for each in labelled() if each.name in CALIBRATION]
+    look = calibrate([tile.image for tile in tiles])
     print(f"{sum(weights.numel() for weights in UNet().parameters()):,} weights")
     ways = {"calibrated": partial(simulated, look), "plain": plain, "degraded": degraded}
-    for label, imaging in ways.items():
+    for margin, (label, imaging) in product((0, best_inset(tiles)), ways.items()):
         start = time.process_time()
-        network = train(imaging, look.line_width, arguments.steps, arguments.seed, label)
-        print(f"{label}: {time.process_time() - start:.0f} CPU seconds")
+        network = train(imaging, look.line_width, margin, arguments.steps, arguments.seed)
+        print(f"{label}, labels inset {margin:g} px: {time.process_time() - start:.0f} CPU seconds")
         for test in tests:
             grey = torch.tensor(np.array(Image.open(test.image)), dtype=torch.float32)
             with torch.no_grad():

@@ -41,9 +41,12 @@ class Look:
     correlation: float = _setting(12, 2, LONGEST, "px", "length over which roughness falls to 1/e")
 
     blur: float = _setting(0, 0, LONGEST, "px", "sigma of the beam")
+    skirt: float = _setting(0, 0, 255, "grey", "part of an edge's step that is spread wider")
+    skirt_width: float = _setting(6, 0.5, LONGEST, "px", "sigma of that spread")
     glow: float = _setting(0, -255, 1000, "grey", "height of the rim on an edge's bright side")
     glow_width: float = _setting(2, 0.5, LONGEST, "px", "how far in that rim reaches")
-    via_blur: float = _setting(0, 0, LONGEST, "px", "further blur of vias, which lie deeper")
+    via_inset: float = _setting(0, 0, LONGEST, "px", "how far inside its edge a via's level starts")
+    via_blur: float = _setting(0, 0, LONGEST, "px", "sigma of the blur of vias; 0 for the beam's")
     via_spread: float = _setting(0, 0, 1, "ratio", "sigma of contrast from via to via")
     ring: float = _setting(0, -255, 1000, "grey", "height of a via's rim above its middle")
     ring_width: float = _setting(2, 0.5, LONGEST, "px", "how far in that rim reaches")
@@ -111,7 +114,7 @@ PRESETS = {
     # A delayered chip in backscatter: dim soft tracks, and saturated vias with a halo.
     "delayered": Look(
         ground=40, wire=100, via=280, rounding=6, pull_back=0.5, roughness=0.25, correlation=25,
-        blur=1.5, via_blur=1, via_spread=0.15, halo=50, halo_width=5, shading=3, grain=2,
+        blur=1.5, via_blur=2, via_spread=0.15, halo=50, halo_width=5, shading=3, grain=2,
         detector_noise=5, shot_noise=0.3, streak_x=0.2,
     ),
     # Etched metal in secondary electrons: bright rims, ring vias, shadows between lines.

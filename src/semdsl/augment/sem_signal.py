@@ -2,6 +2,7 @@
 
 import math
 from functools import lru_cache
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +34,9 @@ def signal(sample: Sample, look: Look, rng: np.random.Generator | None = None) -
     seen = blur(conductor, look.blur)
     grey = seen * (look.wire - look.ground)
     grey += look.ground
+    if look.skirt:
+        height = look.skirt if look.wire >= look.ground else -look.skirt
+        grey += height * (blur(conductor, look.skirt_width) - seen)
     if look.glow:
         dark = look.wire < look.ground
         bright = (1 - conductor, 1 - seen) if dark else (conductor, seen)
@@ -61,7 +65,9 @@ def signal(sample: Sample, look: Look, rng: np.random.Generator | None = None) -
 
 
 def _via_signal(vias: Field, look: Look, rng: np.random.Generator | None) -> Field:
-    sigma = math.hypot(look.blur, look.via_blur)
+    if look.via_inset:
+        vias = _inset(vias, look.via_inset)
+    sigma = look.via_blur or look.blur
     seen = blur(vias, sigma)
     grey = seen * (look.via - look.wire)
     if look.ring:
@@ -72,6 +78,13 @@ def _via_signal(vias: Field, look: Look, rng: np.random.Generator | None) -> Fie
         length = VIA_SPREAD_LENGTH + 4 * sigma
         grey *= np.exp(look.via_spread * random_field(rng, vias.shape, length, length))
     return grey
+
+
+def _inset(cover: Field, distance: float) -> Field:
+    """Move edges in, to where a blurred edge has the level that it has at that distance."""
+    sigma = math.hypot(distance, 1)
+    edge = NormalDist(0, sigma)
+    return ((blur(cover, sigma) - edge.cdf(distance)) / edge.pdf(distance) + 0.5).clip(0, 1)
 
 
 def _rim(cover: Field, seen: Field, sigma: float, width: float) -> Field:
