@@ -2,6 +2,8 @@
 
 import io
 import math
+import time
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -51,10 +53,19 @@ def our_scores(predicted: Mask, truth: Mask) -> list[float]:
 
 
 def time_scores(name: str, predicted: Mask, truth: Mask) -> None:
+    # Both run on one thread, and processor time holds steady when the machine is busy.
+    def timed(work: Callable[[Mask, Mask], list[float]], repeats: int) -> tuple[float, list[float]]:
+        runs = []
+        for _ in range(repeats):
+            start = time.process_time()
+            values = work(predicted, truth)
+            runs.append((time.process_time() - start, values))
+        return min(runs)
+
     repeats = 20 if truth.size < 10**6 else 1
-    same = np.allclose(our_scores(predicted, truth), reference_scores(predicted, truth))
-    ours = best_seconds(lambda: our_scores(predicted, truth), max(repeats, 3))
-    theirs = best_seconds(lambda: reference_scores(predicted, truth), repeats)
+    ours, values = timed(our_scores, max(repeats, 3))
+    theirs, expected = timed(reference_scores, repeats)
+    same = np.allclose(values, expected)
     print(
         f"{name:<26}{ours * 1e3:9.2f} ms {ours / truth.size * 1e9:5.1f} ns/px   "
         f"reference {theirs * 1e3:9.2f} ms {theirs / ours:5.1f}x   same values: {same}"

@@ -271,7 +271,14 @@ def tiff_claiming(width, height):
     return file.getvalue()
 
 
+def jpeg_claiming(width, height):
+    jpeg = encoded(GREY, "JPEG")
+    start = jpeg.index(b"\xff\xc0") + 5
+    return jpeg[:start] + struct.pack(">HH", height, width) + jpeg[start + 4 :]
+
+
 BAD_FILES = {
+    "JPEG with too few rows": (jpeg_claiming(30000, 30000), "too short for 30,000 x 30,000"),
     "text": (b"CANVAS 8 8\n", "not a PNG, JPEG, BMP or TIFF image"),
     "empty": (b"", "the file is empty"),
     "one pixel": (encode_png(GREY[:1, :1]), "1 x 1 is too small"),

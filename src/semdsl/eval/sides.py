@@ -142,7 +142,7 @@ def _as_mask(frame: Grey, scan: Grey) -> NDArray[np.bool_] | None:
         return frame >= 128
     if np.count_nonzero(scan == low) + np.count_nonzero(scan == high) < scan.size:
         return None
-    return frame >= float(high)
+    return np.asarray(frame >= high)
 
 
 def _size(pixels: NDArray[Any]) -> tuple[int, int]:

@@ -81,7 +81,9 @@ def _by_tone(grey: NDArray[np.uint8], paper: int, blank: int) -> int | None:
         # Wires of the paper's tone may have led us too far: climb again, from the text.
         margin = (shares[top:bottom] >= MARGIN_SHARE) | (printed & (strip < scan / 2))
         top += int(np.flatnonzero(~margin[: max(text.top - 1, 0)]).max(initial=-1)) + 1
-    elif on_paper[:top].any() or not (is_caption(ink) or (printed and has_print(ink))):
+    elif on_paper[:top].any() or not (
+        (scan > QUIET and is_caption(ink)) or (printed and has_print(ink))
+    ):
         return None
     return _above_frame(grey, top, ink_tone)
 
@@ -133,7 +135,12 @@ def _ink(strip: NDArray[np.uint8], paper: int) -> NDArray[np.bool_] | None:
     # Print is sharp, even when enlarged, where the beam blurs everything.
     if contrast < FAINTEST_INK or _steps(strip).max() < contrast / 3:
         return None
-    return (strip > paper + contrast * 2 // 5) | (strip < paper - contrast * 2 // 5)
+    reach = contrast * 2 // 5
+    # Between letters there is clean paper, and between the grains of a noisy line there is not.
+    clean, uninked = (_shares(strip, paper - by, paper + by).sum() for by in (reach // 4, reach))
+    if clean < MARGIN_SHARE * uninked:
+        return None
+    return (strip > paper + reach) | (strip < paper - reach)
 
 
 def _roughness(rows: NDArray[np.uint8]) -> NDArray[np.float64]:

@@ -27,6 +27,9 @@ _SIGNATURES = {
 SIGNATURE_BYTES = len(PNG_SIGNATURE)
 _ORIENTATION_TAG = 274
 
+#: A block of 8 x 8 takes at least a bit. libjpeg would fill a larger image with grey, in silence.
+_JPEG_PIXELS_PER_BYTE = 512
+
 # The decoders log what they then raise. Without a handler, Python would print both.
 for _library in "tifffile", "imagecodecs":
     logging.getLogger(_library).addHandler(logging.NullHandler())
@@ -88,6 +91,10 @@ def _picture(file: IO[bytes], kind: str, page: int) -> tuple[Grey, Tags]:
     }
     image = readers[kind](file)
     check_size(*image.size)
+    if kind == "JPEG" and image.width * image.height > _JPEG_PIXELS_PER_BYTE * file.seek(
+        0, io.SEEK_END
+    ):
+        raise ValueError(f"it is too short for {image.width:,} x {image.height:,} pixels")
     if kind == "PNG":
         import imagecodecs
 

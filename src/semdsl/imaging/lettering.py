@@ -42,11 +42,11 @@ def find_text(ink: NDArray[np.bool_], *, among_wires: bool = False) -> Text | No
 
     `among_wires` is for ink that may as well be part of a mask: the text must then be most of it.
     """
-    if len(ink) < SMALLEST_TYPE:
+    if len(ink) < SMALLEST_TYPE or np.count_nonzero(ink) > ink.size / 2:
         return None
     baseline, height = _first_line(_marks(ink), len(ink), 1 if among_wires else 2)
     too_tall = height > max(ink.shape[1] * _TALLEST_SHARE, _TALLEST_TYPE)
-    if not height or too_tall or (among_wires and len(ink) > 6 * height):
+    if height < SMALLEST_TYPE + among_wires or too_tall or (among_wires and len(ink) > 6 * height):
         return None
     top = max(baseline - height, 0)
     gaps = np.diff(np.flatnonzero(ink[top:baseline].any(axis=0))) - 1
@@ -58,6 +58,8 @@ def find_text(ink: NDArray[np.bool_], *, among_wires: bool = False) -> Text | No
 def is_caption(ink: NDArray[np.bool_]) -> bool:
     """Whether the ink may be a word or two: a few marks, some of them like letters."""
     marks = _marks(ink)
+    if marks[:, _AREA].sum() > ink.size / 4:
+        return False
     return len(marks) <= _LONGEST_CAPTION and sum(map(_is_glyph, marks)) > max(len(marks) / 5, 1)
 
 

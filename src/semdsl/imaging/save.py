@@ -26,9 +26,9 @@ PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}  # By the number of channels.
 _FILTER_UP = 2
 
-#: Below this share of pixels that differ from the one above, an image is long runs of zeros once
-#: filtered, which zlib-ng's quickest mode packs well. Noise needs libdeflate's Huffman codes.
-_FLAT_SHARE = 0.05
+#: With fewer runs than this for each byte once filtered, an image is a mask or a drawing, which
+#: zlib-ng's quickest mode packs well. Noise needs libdeflate's Huffman codes.
+_FLAT_SHARE = 0.08
 
 
 def encode_png(pixels: NDArray[Any]) -> bytes:
@@ -43,11 +43,12 @@ def encode_png(pixels: NDArray[Any]) -> bytes:
     filtered[:, 0] = _FILTER_UP
     filtered[0, 1:] = rows[0]
     np.subtract(rows[1:], rows[:-1], out=filtered[1:, 1:])
-    flat = np.count_nonzero(filtered) < _FLAT_SHARE * filtered.size
+    data = filtered.reshape(-1)
+    flat = np.count_nonzero(data[1:] != data[:-1]) < _FLAT_SHARE * len(data)
     deflate = imagecodecs.zlibng_encode if flat else imagecodecs.deflate_encode
     header = struct.pack(">IIBB3x", width, height, 8, _COLOUR_TYPES[rows.shape[1] // width])
     parts = [PNG_SIGNATURE]
-    for kind, body in (b"IHDR", header), (b"IDAT", deflate(filtered, level=1)), (b"IEND", b""):
+    for kind, body in (b"IHDR", header), (b"IDAT", deflate(data, level=1)), (b"IEND", b""):
         checksum = zlib.crc32(body, zlib.crc32(kind))
         parts += struct.pack(">I", len(body)), kind, body, struct.pack(">I", checksum)
     return b"".join(parts)
