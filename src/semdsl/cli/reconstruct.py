@@ -126,5 +126,5 @@ def _line(summary: dict[str, Any], inverted: bool) -> str:
         place = f"{x + width // 2},{y + height // 2}"
         parts.append(f"{summary['unexplained_area']} px unexplained, most at {place}")
     if summary["suggests_inverting"]:
-        parts.append(f"far shorter {'without' if inverted else 'with'} --invert")
+        parts.append(f"a simpler fit is to be had {'without' if inverted else 'with'} --invert")
     return ", ".join(parts)

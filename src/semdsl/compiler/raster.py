@@ -68,8 +68,8 @@ def coverage(
     layer: Layer = "all",
 ) -> Pixels:
     """How much of each pixel the program covers, from 0 to 255. Keeps sub-pixel geometry."""
-    if not 0 < scale < math.inf:
-        raise UsageError(f"the scale must be a positive number, not {scale}")
+    if not 0 < scale <= limits.IMAGE_PIXELS:
+        raise UsageError(f"the scale must be a positive number of sensible size, not {scale}")
     geometry = lower(program)
     view = _view(geometry, window)
     image = _blank(max(round(view.width * scale), 1), max(round(view.height * scale), 1))

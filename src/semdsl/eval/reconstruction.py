@@ -12,7 +12,7 @@ from semdsl.imaging.micrograph import ImageSource, Reading
 #: The other polarity is tried only for a program with more moves and vias per net than wiring
 #: has, or a poorer Dice. A plane with trenches or holes in it shows as one or the other.
 USUAL_LENGTH_PER_NET, USUAL_DICE = 4, 0.9
-#: It is suggested if its program is this many times shorter.
+#: It is suggested if its text is this many times shorter.
 FAR_SHORTER = 2
 
 
@@ -39,15 +39,15 @@ class Reconstruction(Fit):
 
     @cached_property
     def suggests_inverting(self) -> bool:
-        """Whether the opposite `invert` setting gives a far shorter program that fits as well."""
+        """Whether the opposite `invert` setting fits, with a far shorter program or where this fails."""
         length, scores = self.program.moves + self.program.vias, self.scores
         if length <= USUAL_LENGTH_PER_NET * scores.predicted_nets and scores.dice >= USUAL_DICE:
             return False
         reading = replace(self.reading, invert=not self.reading.invert)
         other = fit_image(self.micrograph, reading, detail=self.detail)
-        shorter = 0 < FAR_SHORTER * (other.program.moves + other.program.vias) <= length
-        dice = score(other.program, other.segmentation.mask).dice
-        return shorter and dice >= min(scores.dice, USUAL_DICE)
+        fits = score(other.program, other.segmentation.mask).dice >= USUAL_DICE
+        shorter = FAR_SHORTER * len(str(other.program)) <= len(str(self.program))
+        return bool(other.program.statements) and fits and (shorter or scores.dice < USUAL_DICE)
 
 
 def reconstruct(

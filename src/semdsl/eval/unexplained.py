@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from semdsl.compiler.geometry import UNIT, lower
 from semdsl.compiler.nets import group_bounds
 from semdsl.compiler.raster import Window
-from semdsl.fit.fitter import MAX_TOLERANCE, TOLERANCE
+from semdsl.fit.fitter import DIRT, MAX_DIRT, MAX_WIDTH, TOLERANCE
 from semdsl.fit.pipeline import Fit
 from semdsl.fit.survey import survey, typical_width
-from semdsl.imaging.components import runs
+from semdsl.imaging.components import label, runs
 
 #: Conductor this near to a drawn edge is roughness, however narrow the wires.
 MIN_REACH = 2
@@ -30,7 +30,8 @@ def find_unexplained(fit: Fit) -> Unexplained:
     """Compare a fit's program with its segmentation."""
     seen = fit.segmentation
     width = typical_width(survey(seen.mask)[1])
-    reach = max(round(min(TOLERANCE * width, MAX_TOLERANCE)), MIN_REACH) * UNIT
+    reach = max(round(TOLERANCE * min(width, MAX_WIDTH)), MIN_REACH) * UNIT
+    least_area = min(DIRT * width**2, MAX_DIRT)
     drawn = lower(fit.program)
     swollen = replace(
         drawn,
@@ -38,6 +39,9 @@ def find_unexplained(fit: Fit) -> Unexplained:
         discs=drawn.discs + np.array([0, 0, reach]),
     )
     mask = seen.mask & (fit.placement.render(swollen) == 0)
+    # The tips of rounded ends and corners reach further, but are small.
+    tips, _ = label(mask)
+    mask &= (np.bincount(tips[mask], minlength=1) >= least_area)[tips]
     if seen.foreign is not None:
         mask |= seen.foreign
     found = runs(mask)

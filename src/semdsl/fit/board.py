@@ -11,9 +11,13 @@ from semdsl.fit.drafts import RADIUS
 from semdsl.runtime.kernels import kernel
 
 #: The gain of drawing against another net. Nothing makes up for it, so nets never merge.
-SHORT = -(2**44)
-#: The owner of ground that a finished net has drawn on.
-TAKEN = -1
+SHORT = -(2**40)
+#: Owners besides nets and plain ground (0): ground that a finished net has drawn on, the depth
+#: of a hole or slit, and the corners that straightening a scan brings into view.
+TAKEN, HOLE, UNSEEN = 2**31 - 1, -1, -2
+#: What a pixel of a hole costs on top of plain ground. By count alone, a plane would be drawn
+#: straight over its holes.
+HOLE_COST = 8
 
 
 class Board(NamedTuple):
@@ -54,7 +58,7 @@ def crowds(owner: NDArray[np.int32], net: int, x0: int, y0: int, x1: int, y1: in
     others = np.int32(0)
     for j in range(max(y0 - 1, 0), min(y1 + 1, owner.shape[0])):
         for i in range(low, high):  # Unsigned columns spare the check for negative indices.
-            others |= np.int32((owner[j, i] != 0) & (owner[j, i] != own))
+            others |= np.int32((owner[j, i] > 0) & (owner[j, i] != own))
     return bool(others)
 
 
@@ -66,7 +70,7 @@ def draw_box(board: Board, x0: int, y0: int, x1: int, y1: int, step: int) -> int
     if x0 >= x1 or y0 >= y1:
         return 0
     own, bare, change = np.int32(net), np.uint8(step < 0), np.uint8(step)
-    inside = hits = flips = 0
+    inside = hits = flips = holes = unseen = 0
     for j in range(y0, y1):
         for i in range(np.uint64(x0), np.uint64(x1)):
             flipped, mine = cover[j, i] == bare, owner[j, i] == own
@@ -74,9 +78,11 @@ def draw_box(board: Board, x0: int, y0: int, x1: int, y1: int, step: int) -> int
             inside += mine
             hits += flipped & mine
             flips += flipped
+            holes += flipped & (owner[j, i] == np.int32(HOLE))
+            unseen += flipped & (owner[j, i] == np.int32(UNSEEN))
     if step > 0 and inside < (x1 - x0) * (y1 - y0) and crowds(owner, net, x0, y0, x1, y1):
         return SHORT
-    return int(step * (hits - spill * (flips - hits)))
+    return int(step * (hits - spill * (flips - hits - unseen) - HOLE_COST * holes))
 
 
 @kernel
@@ -85,13 +91,16 @@ def draw(board: Board, piece: Integers, but: Integers, step: int) -> int:
     x0, y0, x1, y1 = pixel_box(piece)
     left, top, right, bottom = pixel_box(but)
     top, bottom = min(max(top, y0), y1), min(max(bottom, y0), y1)
-    gain = 0
+    height, width = board.owner.shape
+    # A piece beyond the frame would join two parts where nobody can see it.
+    hidden = x1 <= 0 or y1 <= 0 or x0 >= width or y0 >= height
+    gain = SHORT if hidden and step > 0 and piece[0] < piece[2] else 0
     if piece[RADIUS] == 0 and but[RADIUS] == 0:
         gain += draw_box(board, x0, y0, x1, top, step)
         gain += draw_box(board, x0, bottom, x1, y1, step)
         gain += draw_box(board, x0, top, min(left, x1), bottom, step)
         return gain + draw_box(board, max(right, x0), top, x1, bottom, step)
-    for j in range(max(y0, 0), min(y1, len(board.owner))):
+    for j in range(max(y0, 0), min(y1, height)):
         x0, x1 = row_span(piece, j)
         left, right = row_span(but, j) if top <= j < bottom else (x0, x0)
         gain += draw_box(board, x0, j, min(left, x1), j + 1, step)
@@ -107,7 +116,10 @@ def swap(board: Board, old: Integers, new: Integers) -> int:
     for k in range(max(len(old), len(new))):
         before = old[k] if k < len(old) else nothing
         after = new[k] if k < len(new) else nothing
-        for step in range(1, -2, -2):
+        differ = False
+        for column in range(RADIUS + 1):
+            differ |= before[column] != after[column]
+        for step in range(1, -2, -2) if differ else range(0):
             gain += draw(board, after, before, step)
             before, after = after, before
     return gain
@@ -121,4 +133,4 @@ def claim(owner: NDArray[np.int32], pieces: Integers) -> None:
         for j in range(max(y0, 0), min(y1, owner.shape[0])):
             x0, x1 = row_span(piece, j)
             for i in range(np.uint64(max(x0, 0)), np.uint64(max(min(x1, owner.shape[1]), 0))):
-                owner[j, i] = owner[j, i] if owner[j, i] else TAKEN
+                owner[j, i] = owner[j, i] if owner[j, i] > 0 else TAKEN

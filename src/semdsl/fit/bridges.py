@@ -21,11 +21,12 @@ def bridges(
     pieces: Integers,
     groups: Integers,
     visits: NDArray[np.int32],
+    reach: int,
 ) -> Integers:
     """Boxes of the net's own pixels that link all the groups of pieces.
 
     All groups spread through the net at once, and two are linked where they first meet.
-    `visits` is scratch space, 0 on the net.
+    Each box swells by up to `reach` around its part of the way. `visits` is scratch space, 0 on the net.
     """
     queue = np.empty((area + 1, 4), np.int32)  # x, y, group, the entry it was reached from
     count = 1
@@ -58,13 +59,19 @@ def bridges(
                 theirs = root(groups, np.int64(queue[there, 2]))
                 if ours != theirs and drawn < area:
                     groups[theirs] = ours
-                    drawn += _pave(owner, net, queue, here, there, boxes[drawn:])
+                    drawn += _pave(owner, net, queue, here, there, reach, boxes[drawn:])
     return boxes[:drawn]
 
 
 @kernel
 def _pave(
-    owner: NDArray[np.int32], net: int, queue: NDArray[np.int32], a: int, b: int, boxes: Integers
+    owner: NDArray[np.int32],
+    net: int,
+    queue: NDArray[np.int32],
+    a: int,
+    b: int,
+    reach: int,
+    boxes: Integers,
 ) -> int:
     """Cover the way through two neighbouring entries with few boxes. Returns their number."""
     back = [a]
@@ -73,30 +80,43 @@ def _pave(
     count = 0
     entry = back.pop()
     x, y = np.int64(queue[entry, 0]), np.int64(queue[entry, 1])
-    x0, y0, x1, y1 = x, y, x + 1, y + 1
+    set_box(boxes[0], x, y, x + 1, y + 1)
     while b and count + 1 < len(boxes):
         if back:
             entry = back.pop()
         else:
             entry, b = b, np.int64(queue[b, 3])
         last_x, last_y, x, y = x, y, np.int64(queue[entry, 0]), np.int64(queue[entry, 1])
-        if not _inside(owner, net, min(x0, x), min(y0, y), max(x1, x + 1), max(y1, y + 1)):
-            set_box(boxes[count], x0, y0, x1, y1)
-            count += 1
-            # The next box overlaps this one, unless the net itself only touches at a corner.
-            if owner[last_y, x] == net and owner[y, last_x] == net:
-                x0, y0, x1, y1 = last_x, last_y, last_x + 1, last_y + 1
-            else:
-                x0, y0, x1, y1 = x, y, x + 1, y + 1
-        x0, y0, x1, y1 = min(x0, x), min(y0, y), max(x1, x + 1), max(y1, y + 1)
-    set_box(boxes[count], x0, y0, x1, y1)
+        if _take(owner, net, boxes[count], x, y):
+            continue
+        _swell(owner, net, boxes[count], reach)
+        if _take(owner, net, boxes[count], x, y):
+            continue
+        count += 1
+        set_box(boxes[count], x, y, x + 1, y + 1)
+        _take(owner, net, boxes[count], last_x, last_y)  # Fails where the net meets at a corner.
+    _swell(owner, net, boxes[count], reach)
     return count + 1
 
 
 @kernel
-def _inside(owner: NDArray[np.int32], net: int, x0: int, y0: int, x1: int, y1: int) -> bool:
-    for j in range(y0, y1):
-        for i in range(x0, x1):
-            if owner[j, i] != net:
-                return False
+def _swell(owner: NDArray[np.int32], net: int, box: Integers, reach: int) -> None:
+    for _ in range(reach):
+        for side in range(4):
+            x = (box[0] - 1, box[0], box[2], box[0])[side]
+            y = (box[1], box[1] - 1, box[1], box[3])[side]
+            _take(owner, net, box, x, y)
+
+
+@kernel
+def _take(owner: NDArray[np.int32], net: int, box: Integers, x: int, y: int) -> bool:
+    """Stretch a box over a pixel beside it, if it stays inside the net."""
+    x0, y0, x1, y1 = min(box[0], x), min(box[1], y), max(box[2], x + 1), max(box[3], y + 1)
+    for j in range(y0, y1) if x0 < box[0] or x1 > box[2] else range(0):
+        if owner_at(owner, x, j) != net:
+            return False
+    for i in range(x0, x1) if y0 < box[1] or y1 > box[3] else range(0):
+        if owner_at(owner, i, y) != net:
+            return False
+    set_box(box, x0, y0, x1, y1)
     return True

@@ -4,13 +4,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from semdsl.compiler.geometry import Integers, set_box
-from semdsl.fit.board import crowds
+from semdsl.fit.board import HOLE, UNSEEN, crowds
 from semdsl.fit.survey import owner_at
 from semdsl.runtime.kernels import kernel
 
 #: How much of a line of pixels must be the net's for a box's end to advance over it. Above a
 #: half, so that a pad's box does not run on along the narrower wire. Sides need only a half.
 END_SHARE = 0.8
+#: However broad the end, it leaves no more ground than this many tolerances.
+END_GAP = 2
 #: Rounds of adjusting all four sides. Boxes settle in two or three; tuning does the rest.
 ROUNDS = 4
 #: A place is on a diagonal if a slanted chord through it is this many times its longer upright
@@ -34,83 +36,84 @@ def candidates(
     With no `tolerance` they are inside the net and as large as can be; otherwise their edges
     run through the middle of its roughness. `seen` is scratch space that does not hold `mark`.
     """
-    boxes = np.empty((len(sections), 4), np.int64)
+    boxes = np.empty((2 * len(sections), 4), np.int64)
     count = 0
     for section in sections:
-        fresh = False
+        x = y = -1
         for j in range(section[1], section[3]):
             for i in range(np.uint64(section[0]), np.uint64(section[2])):
-                fresh |= seen[j, i] != mark
-        if not fresh:
+                if seen[j, i] != mark:
+                    x, y = np.int64(i), j
+        if x < 0:
             continue
-        box = boxes[count]
-        set_box(box, section[0], section[1], section[2], section[3])
-        _grow(owner, net, box, tolerance)
-        for j in range(max(box[1] - tolerance, 0), min(box[3] + tolerance, len(seen))):
-            for i in range(max(box[0] - tolerance, 0), min(box[2] + tolerance, seen.shape[1])):
-                if owner[j, i] == net:
-                    seen[j, i] = mark
-        budget -= (box[2] - box[0]) * (box[3] - box[1])
+        # A box that settles may leave its section behind, in a stub. That gets a box of its own.
+        for turns in (4 * ROUNDS if tolerance else 2, 2):
+            box = boxes[count]
+            set_box(box, section[0], section[1], section[2], section[3])
+            _grow(owner, net, box, tolerance, turns)
+            near = min(tolerance, 1 + min(box[2] - box[0], box[3] - box[1]) // 4)
+            for j in range(max(box[1] - near, 0), min(box[3] + near, len(seen))):
+                low, high = max(box[0] - near, 0), min(box[2] + near, seen.shape[1])
+                for i in range(np.uint64(low), np.uint64(high)):
+                    seen[j, i] = np.uint8(mark) if owner[j, i] == np.int32(net) else seen[j, i]
+            budget -= (box[2] - box[0]) * (box[3] - box[1])
+            count += not (tolerance and _on_diagonal(owner, net, box))
+            if seen[y, x] == mark:
+                break
         if budget < 0:
             return boxes[:0]
-        count += not (tolerance and _on_diagonal(owner, net, box))
     return boxes[:count]
 
 
 @kernel
-def _grow(owner: NDArray[np.int32], net: int, box: Integers, tolerance: int) -> None:
-    first = int(box[3] - box[1] == 1)  # Away from the section, before along it.
-    for turn in range(ROUNDS if tolerance else 1):
-        changed = False
-        for k in range(4):
-            axis = first ^ (k >> 1)
-            side, outward = axis + 2 * (k & 1), 2 * (k & 1) - 1
-            before = box[side]
-            while True:
-                is_end = box[axis + 2] - box[axis] >= box[3 - axis] - box[1 - axis]
-                needed = END_SHARE if is_end or (turn == 0 and k < 2) else 0.5
-                share = _share(owner, net, box, side, 0, tolerance)
-                if share < 1 and (not tolerance or share <= needed):
-                    break
-                box[side] += outward
-            while tolerance and box[axis + 2] - box[axis] > 1:
-                if _share(owner, net, box, side, 1, 0) >= 0.5:
-                    break
-                box[side] -= outward
-            changed |= box[side] != before
-        if not changed:
+def _grow(owner: NDArray[np.int32], net: int, box: Integers, tolerance: int, turns: int) -> None:
+    """Move one side after the other: first away from the section, then along it, and so on."""
+    first = int(box[3] - box[1] == 1)
+    rough, still = tolerance > 0, 0
+    for turn in range(turns):
+        axis = first ^ (turn >> 1 & 1)
+        side, outward = axis + 2 * (turn & 1), 2 * (turn & 1) - 1
+        before = box[side]
+        while True:
+            breadth = box[3 - axis] - box[1 - axis]
+            is_end = turn < 2 or box[axis + 2] - box[axis] >= breadth
+            share = _share(owner, net, box, side, box[side] - (outward < 0), rough)
+            needed = max(END_SHARE, 1 - END_GAP * tolerance / breadth) if is_end else 0.5
+            if share < 1 and (not rough or share <= needed):
+                break
+            box[side] += outward
+        while rough and turn >= 2 and box[axis + 2] - box[axis] > 1:
+            if _share(owner, net, box, side, box[side] - (outward > 0), rough) >= 0.5:
+                break
+            box[side] -= outward
+        still = still + 1 if box[side] == before else 0
+        if still == 4:
             break
 
 
 @kernel
 def _share(
-    owner: NDArray[np.int32], net: int, box: Integers, side: int, inset: int, depth: int
+    owner: NDArray[np.int32], net: int, box: Integers, side: int, line: int, wary: bool
 ) -> float:
-    """The net's share of the line of pixels outside one side of a box, or `inset` further in.
+    """The net's share of a line of pixels along one side of a box.
 
-    With a `depth`, it is 0 if the line borders on another net, or crosses a hole or slit that
-    already reaches that far into the box.
+    If `wary`, it is 0 where the line crosses a hole or borders on another net.
     """
-    axis, outward = side & 1, 2 * (side >> 1) - 1
-    line = box[side] - (outward < 0) - outward * inset
+    axis = side & 1
     if not 0 <= line < owner.shape[1 - axis]:
         return 0.0
     start, end = box[1 - axis], box[3 - axis]
     pixels = owner[line, start:end] if axis else owner[start:end, line]
-    own = 0
+    own = holes = unseen = 0
     for k in range(len(pixels)):
         own += pixels[k] == net
-    if depth and 0 < own < len(pixels):
+        holes += pixels[k] == HOLE
+        unseen += pixels[k] == UNSEEN
+    if wary and 0 < own < len(pixels):
         x0, y0, x1, y1 = (start, line, end, line + 1) if axis else (line, start, line + 1, end)
-        if crowds(owner, net, x0, y0, x1, y1):
+        if holes or crowds(owner, net, x0, y0, x1, y1):
             return 0.0
-        deep, passed = line - outward * min(depth, box[axis + 2] - box[axis]), 0
-        for k in range(len(pixels)):
-            passed += pixels[k] == net
-            x, y = (start + k, deep) if axis else (deep, start + k)
-            if pixels[k] != net and 0 < passed < own and owner[y, x] != net:
-                return 0.0
-    return own / len(pixels)
+    return own / max(len(pixels) - unseen * wary, 1)
 
 
 @kernel

@@ -7,6 +7,8 @@ from semdsl.fit.board import pixel_box, row_span
 from semdsl.fit.drafts import RADIUS
 from semdsl.runtime.kernels import kernel
 
+INDEX, LINK = RADIUS + 1, RADIUS + 2
+
 
 @kernel
 def touch(a: Integers, b: Integers) -> bool:
@@ -62,7 +64,7 @@ def contacts(pieces: Integers) -> tuple[list[tuple[int, int]], Integers, int]:
 
 @kernel
 def holds(pieces: Integers, anchors: Integers) -> bool:
-    """Whether `pieces` touch every group of `anchors`: pieces, each followed by its group."""
+    """Whether `pieces` touch every group of `anchors`."""
     held = True
     for k in range(len(anchors)):
         if k == 0 or anchors[k, -1] != anchors[k - 1, -1]:
@@ -76,8 +78,11 @@ def holds(pieces: Integers, anchors: Integers) -> bool:
 
 @kernel
 def anchors_of(pieces: Integers, near: Integers) -> Integers:
-    """What a replacement for `pieces` must hold on to, among the pieces `near` them."""
-    anchors = np.empty((len(near), RADIUS + 2), np.int64)
+    """What a replacement for `pieces` must hold on to, among the pieces `near` them.
+
+    Each row is a piece, its index in `near`, that of a piece it touches, and its group.
+    """
+    anchors = np.empty((len(near), LINK + 2), np.int64)
     listed = np.zeros(len(near), np.bool_)
     count = 0
     for seed in range(len(near)):
@@ -87,16 +92,16 @@ def anchors_of(pieces: Integers, near: Integers) -> Integers:
         if not touched:
             continue
         first = count
-        anchors[count, 0], listed[seed] = seed, True
+        anchors[count, INDEX], anchors[count, LINK], listed[seed] = seed, seed, True
         count += 1
-        while first < count:  # A flood fill, whose queue is the first column of the result.
-            member = near[anchors[first, 0]]
+        while first < count:  # A flood fill, whose queue is the result itself.
+            member = anchors[first, INDEX]
             for other in range(len(near)):
-                if not listed[other] and touch(member, near[other]):
-                    anchors[count, 0], listed[other] = other, True
+                if not listed[other] and touch(near[member], near[other]):
+                    anchors[count, INDEX], anchors[count, LINK], listed[other] = other, member, True
                     count += 1
             for column in range(RADIUS + 1):
-                anchors[first, column] = member[column]
+                anchors[first, column] = near[member, column]
             anchors[first, -1] = seed
             first += 1
     return anchors[:count]

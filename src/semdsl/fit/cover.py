@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from semdsl.compiler.geometry import UNIT, Integers, set_box
-from semdsl.fit.board import Board, swap
+from semdsl.fit.board import UNSEEN, Board, swap
 from semdsl.fit.drafts import KIND, PATH, RADIUS, SIZE, VIA, pieces_of
 from semdsl.fit.survey import is_sharp, owner_at
 from semdsl.fit.tuning import tune
@@ -15,7 +15,9 @@ DISC_BOX_ASPECT = 4
 #: Bumps of salt on an edge, and specks, come to this many pixels or fewer.
 SPECK = 3
 #: A box that sticks out by this many times its own width is a stub, however wide the rest is.
-STUB = 2
+STUB = 1
+#: A box that adds more than this share of its own width is no sliver, however wide the rest is.
+SLIVER = 0.3
 #: Candidates are taken in rounds of falling gain, which is near enough to best first.
 FALL = 0.8
 
@@ -135,12 +137,14 @@ def _worth(board: Board, piece: Integers, slack: float) -> float:
     for j in range(y0, y1):
         before = hits
         for k in range(np.uint64(x1 - x0)):
-            free = cover[j, np.uint64(x0) + k] == 0
-            hit = free & (owner[j, np.uint64(x0) + k] == net)
+            i = np.uint64(x0) + k
+            free = (cover[j, i] == 0) & (owner[j, i] != np.int32(UNSEEN))
+            hit = free & (owner[j, i] == np.int32(net))
             new_columns[k] |= hit
             hits += hit
             bare += free
         rows += hits > before
     for k in range(len(new_columns)):
         columns += new_columns[k]
-    return float(hits - spill * (bare - hits) - slack * max(rows, columns))
+    rough = min(slack, 1 + SLIVER * min(x1 - x0, y1 - y0))
+    return float(hits - spill * (bare - hits) - rough * max(rows, columns))

@@ -59,6 +59,11 @@ def move_count(draft: Draft) -> int:
     return len(draft) - PATH - 2
 
 
+def last_axis(draft: Draft) -> int:
+    """Whether a wire's last move is `HORIZONTAL` or `VERTICAL`."""
+    return (draft[KIND] + len(draft) - PATH - 1) % 2
+
+
 def length(path: list[int]) -> int:
     """The length of a centre line."""
     return sum([abs(end - start) for start, end in zip(path, path[2:], strict=False)])
@@ -66,9 +71,8 @@ def length(path: list[int]) -> int:
 
 def reverse(draft: Draft) -> Draft:
     """The same wire, drawn from its other end."""
-    kind = (draft[KIND] + move_count(draft) - 1) % 2
     head, tail = draft[HEAD_LENGTH:TAIL_LENGTH], draft[TAIL_LENGTH:PATH]
-    return [kind, draft[SIZE], *tail, *head, *draft[: PATH - 1 : -1]]
+    return [last_axis(draft), draft[SIZE], *tail, *head, *draft[: PATH - 1 : -1]]
 
 
 def statement(draft: Draft, left: int = 0, top: int = 0) -> Shape:

@@ -15,23 +15,27 @@ from semdsl.compiler.geometry import UNIT, Integers
 from semdsl.dsl import limits
 from semdsl.dsl.nodes import Program, Shape, Via
 from semdsl.fit.assembly import NOTHING, Assembly, Part, Terms
-from semdsl.fit.board import SHORT, Board, claim, swap
+from semdsl.fit.board import SHORT, UNSEEN, Board, claim, swap
 from semdsl.fit.bridges import bridges
 from semdsl.fit.candidates import candidates
 from semdsl.fit.contacts import contacts
 from semdsl.fit.cover import SPECK, choose, with_discs
 from semdsl.fit.drafts import RADIUS, Draft, bar_draft, pieces_of, statement, via_draft, whole
-from semdsl.fit.survey import Net, survey, typical_width
+from semdsl.fit.survey import Net, mark_holes, survey, typical_width
 from semdsl.runtime.errors import UsageError
 
 #: On a rough net a move must explain this much of a square one line width on a side: less is
 #: a rounded corner or a bump, more is a stub or a bend.
-PRICE = 0.3
+PRICE = 0.06
 #: Edges that wander by less than this share of the line width, in all, are taken as straight.
-SLACK = 0.15
-#: A bulge of up to this share of the line width starts no box of its own. In a plane, whose
-#: "width" says little about its edges, it is at most `MAX_TOLERANCE` pixels.
-TOLERANCE, MAX_TOLERANCE = 0.2, 12
+#: A step of one pixel always is: a level edge makes one wherever it lies on pixel centres.
+SLACK, MIN_SLACK = 0.06, 1.2
+#: A cap must be wider than its wire by this share of the line width, on average.
+CAP_SLACK = 0.04
+#: Wider nets are planes, whose corners and edges are no rougher than those of a wire this wide.
+MAX_WIDTH = 40
+#: A bulge of up to this share of the line width starts no box of its own.
+TOLERANCE = 0.2
 
 #: On a crisp net any pixel is worth a move, and no ground may be drawn on.
 EXACT_PRICE, EXACT_SPILL = 0.5, 16
@@ -52,15 +56,19 @@ def fit_mask(
     *,
     detail: float = 1.0,
     origin: tuple[int, int] = (0, 0),
+    unseen: NDArray[np.bool_] | None = None,
 ) -> Program:
     """The program that explains `mask`, with positions counted from the pixel `origin`.
 
     `vias` are rows of x, y, radius, where something other than shape has shown them. Without
     them, vias are found by shape. A higher `detail` leaves less residual and a longer program.
+    Shapes may reach over `unseen` pixels at no cost, as they may over the frame.
     """
     if not 0 < detail < math.inf:
         raise UsageError(f"the detail must be a positive number, not {detail}")
-    fitter = _Fitter(np.asarray(mask, bool), detail, by_shape=vias is None)
+    fitter = _Fitter(np.asarray(mask, bool), float(detail), by_shape=vias is None)
+    if unseen is not None:
+        fitter.owner[unseen] = UNSEEN
     shapes: list[Shape] = []
     for parts in fitter.fit(np.reshape([] if vias is None else vias, (-1, 3))):
         found = [statement(part.draft, *origin) for part in parts]
@@ -85,22 +93,27 @@ class _Fitter:
         for x, y, radius in vias.tolist():
             net = self.owner[min(max(int(y), 0), height - 1), min(max(int(x), 0), width - 1)]
             vias_of[int(net)].append((round(x), round(y), max(round(radius), 1)))
-        dirt = min(DIRT * typical_width(self.nets) ** 2, MAX_DIRT) / self.detail
+        typical = typical_width(self.nets)
+        dirt = min(DIRT * typical**2, MAX_DIRT) / self.detail
+        # What the frame leaves of a wire is narrow, but no less rough than the others.
+        narrowest = min(typical // 2, int(TOLERANCE * MAX_WIDTH))
         for net in self.nets:
             known = vias_of.get(net.number, [])
             is_drawn = self.by_shape and net.sharp_corners >= 2
             if known or is_drawn or net.area >= dirt:
-                yield self._fit_net(net, known)
+                yield self._fit_net(net._replace(width=max(net.width, narrowest)), known)
 
     def _fit_net(self, net: Net, vias: list[tuple[int, int, int]]) -> list[Part]:
         rough = Board(self.owner, self.cover, net.number, 1)
         placed = [part for via in vias for part in _place_via(rough, *via)]
         board = Board(self.owner, self.cover, net.number, EXACT_SPILL)
-        terms = Terms(EXACT_PRICE / self.detail**3, 0.0, exact=True)
+        terms = Terms(EXACT_PRICE / self.detail**3, 0.0, 0.0, exact=True)
         chosen = None if placed else self._cover_exactly(board, net, terms)
         if chosen is None:
-            price, slack = PRICE * net.width**2 / self.detail, SLACK * net.width / self.detail
-            board, terms = rough, Terms(price, slack, exact=False)
+            width, detail = min(net.width, MAX_WIDTH), self.detail
+            slack = max(SLACK * width, MIN_SLACK) / detail
+            price, cap_slack = PRICE * width**2 / detail, CAP_SLACK * width / detail
+            board, terms = rough, Terms(price, slack, cap_slack, exact=False)
             chosen = self._cover_roughly(board, net, terms, bool(placed))
         parts = placed + [_part(whole(_draft(piece))) for piece in chosen.tolist()]
         if len(parts) > 1:
@@ -131,7 +144,8 @@ class _Fitter:
         return None
 
     def _cover_roughly(self, board: Board, net: Net, terms: Terms, has_vias: bool) -> Integers:
-        tolerance = max(round(min(TOLERANCE * net.width, MAX_TOLERANCE) / self.detail), 1)
+        tolerance = max(round(TOLERANCE * min(net.width, MAX_WIDTH) / self.detail), 1)
+        mark_holes(self.owner, net.sections, net.width)
         effort = np.iinfo(np.int64).max
         boxes = candidates(self.owner, net.number, net.sections, tolerance, effort, self.seen, 2)
         # On a rough wire, a bulge is a dogbone as likely as a via, so only a blob may be a disc.
@@ -143,7 +157,10 @@ class _Fitter:
         """Add bridges where the one-piece `parts` need them, and note which parts touch."""
         pairs, pieces, groups, count = _contacts(parts)
         if count > 1:
-            for box in bridges(self.owner, net.number, net.area, pieces, groups, self.visits):
+            reach = min(net.width, MAX_WIDTH) // 2
+            for box in bridges(
+                self.owner, net.number, net.area, pieces, groups, self.visits, reach
+            ):
                 parts.append(_part(bar_draft(*(box * UNIT).tolist())))
                 swap(board, NOTHING, parts[-1].pieces)
             pairs = _contacts(parts)[0]

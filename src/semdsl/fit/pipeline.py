@@ -41,10 +41,9 @@ class Fit:
     @cached_property
     def relief(self) -> NDArray[np.float32]:
         """The scan on the canvas: ground at 0, wire at 1, and NaN where the scan does not reach."""
-        relief = self.segmentation.relief
-        if relief is None:
-            relief = self.segmentation.mask.astype(np.float32)
-        return self.placement.interpolate(relief)
+        from semdsl.fit.plateaus import sharp_relief
+
+        return self.placement.interpolate(sharp_relief(self.micrograph.grey, self.segmentation))
 
 
 def fit_image(
@@ -60,18 +59,20 @@ def fit_image(
     segmentation = segment(micrograph, reading)
     mask, vias = segmentation.mask, segmentation.vias
     placement = Placement(micrograph.crop, find_angle(mask) if straighten else 0.0)
+    unseen = None
     if placement.angle:
+        unseen = ~placement.straighten(np.ones_like(mask))
         mask = straighten_mask(mask, placement)
         centres = placement.to_canvas(vias[:, :2] + micrograph.crop[:2]) + placement.margin
         vias = np.column_stack([centres, vias[:, 2]])
     # Without grey levels, only shape can tell a via.
     known = None if segmentation.relief is None else vias
-    statements = fit_mask(mask, known, detail=detail, origin=placement.margin).statements
+    found = fit_mask(mask, known, detail=detail, origin=placement.margin, unseen=unseen)
     moved = placement.angle or micrograph.grey.shape != micrograph.frame.shape
     program = Program(
         micrograph.crop.width,
         micrograph.crop.height,
-        statements,
+        found.statements,
         micrograph.pixel_size,
         comments=Comments((placement.comment,) if moved else ()),
     )

@@ -14,6 +14,7 @@ from semdsl.fit.drafts import (
     VIA,
     Draft,
     bar_draft,
+    last_axis,
     length,
     move_count,
     reverse,
@@ -24,6 +25,8 @@ from semdsl.fit.drafts import (
 STUBBY = 3
 #: Two ends may belong together if they are within this many widths of their meeting point.
 REACH = 1.5
+#: A dogbone is at most this many times as wide as its wire. Anything wider is a plane.
+CAP_RATIO = 4
 #: Joining stops here, which keeps the cost of tuning one wire bounded.
 MAX_MOVES = 100
 
@@ -49,7 +52,7 @@ def joins(narrow: list[Draft], wide: list[Draft]) -> list[Draft]:
     for first in narrow:
         width, path = first[SIZE], first[PATH:]
         before, lane, tip = path[-3:]
-        axis, heading = (first[KIND] + len(path) - 1) % 2, 1 if tip > before else -1
+        axis, heading = last_axis(first), 1 if tip > before else -1
         for second in wide:
             other, rest = second[SIZE], second[PATH:]
             start, next_lane, after = rest[:3]
@@ -60,7 +63,9 @@ def joins(narrow: list[Draft], wide: list[Draft]) -> list[Draft]:
                 if (next_lane - before) * heading <= 0 or (after - lane) * (after - start) <= 0:
                     continue
                 capped = length([lane, *rest[1:]]) + width // 2 // UNIT * UNIT
-                ways = [path[:-1] + rest[1:]]
+                # An arm that ends within a pad's own square is no bend: read the pad crosswise.
+                is_bend = len(rest) > 3 or 2 * abs(after - lane) > other + UNIT
+                ways = [path[:-1] + rest[1:]] if is_bend else []
             else:
                 onward = (after - start) * heading > 0 and (after - tip) * heading >= -width
                 if not onward or (start - before) * heading < 0 or (start - tip) * heading > reach:
@@ -68,6 +73,7 @@ def joins(narrow: list[Draft], wide: list[Draft]) -> list[Draft]:
                 capped, ways = length(rest), []
                 if 2 * abs(lane - next_lane) <= max(width, other):
                     far = after if (after - tip) * heading > 0 or len(rest) > 3 else tip
+                    capped += abs(far - after)
                     mean = lane if length(path) >= capped else next_lane
                     ways.append([*path[:-2], mean, far, *rest[3:]])
                 if lane != next_lane and abs(start - tip) <= reach:
@@ -75,7 +81,7 @@ def joins(narrow: list[Draft], wide: list[Draft]) -> list[Draft]:
             head, tail = first[HEAD_LENGTH:TAIL_LENGTH], second[TAIL_LENGTH:PATH]
             for way in ways:
                 if len(way) - 2 <= MAX_MOVES:
-                    if other > width and not tail[0]:
+                    if width < other <= CAP_RATIO * width and not tail[0]:
                         found.append([first[KIND], width, *head, capped, other, *way])
                     common = width if length(path) >= capped else other
                     found.append([first[KIND], common, *head, *tail, *way])
@@ -113,12 +119,15 @@ def retractions(draft: Draft, neighbours: list[Draft]) -> Iterator[Draft]:
     if draft[KIND] == VIA or draft[TAIL_LENGTH]:
         return
     before, tip = draft[-3], draft[-1]
-    axis = (draft[KIND] + move_count(draft) - 1) % 2
+    axis = last_axis(draft)
     for other in neighbours:
         if other[KIND] == VIA:
             centres, reach = [other[PATH + axis]], other[SIZE]
         else:
             centres, reach = other[PATH + 1 + (other[KIND] == axis) : -1 : 2], other[SIZE] // 2
         for centre in centres:
-            if min(before, tip) < centre < max(before, tip) and abs(tip - centre) <= reach + UNIT:
+            if (
+                min(before, tip) < centre < max(before, tip)
+                and abs(tip - centre) <= 1.25 * reach + UNIT
+            ):
                 yield [*draft[:-1], centre]

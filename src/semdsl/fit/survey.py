@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from semdsl.compiler.geometry import Integers
+from semdsl.fit.board import HOLE
 from semdsl.imaging.components import label, runs
 from semdsl.runtime.kernels import kernel
 
@@ -66,6 +67,26 @@ def owner_at(owner: NDArray[np.int32], x: int, y: int) -> int:
     """The net at a pixel; 0 for ground, and beyond the frame."""
     inside = 0 <= x < owner.shape[1] and 0 <= y < owner.shape[0]
     return max(int(owner[y, x]), 0) if inside else 0
+
+
+@kernel
+def mark_holes(owner: NDArray[np.int32], sections: Integers, width: int) -> None:
+    """Mark the ground between two sections on one line as `HOLE`, unless it is a shallow dent."""
+    for k in range(1, len(sections)):
+        before, after = sections[k - 1], sections[k]
+        dx = int(before[1] == after[1] and before[3] == after[3] == after[1] + 1)
+        dy = int(before[0] == after[0] and before[2] == after[2] == after[0] + 1)
+        x, y = before[2] - dy, before[3] - dx
+        gap = dx * (after[0] - x) + dy * (after[1] - y)
+        depth = max(min(width // 2, gap // 4), ARM)
+        for step in range(gap):
+            i, j = x + step * dx, y + step * dy
+            if owner[j, i] > 0:
+                break
+            sides = owner_at(owner, i - depth * dy, j - depth * dx)
+            sides += owner_at(owner, i + depth * dy, j + depth * dx)
+            if sides == 0 and owner[j, i] == 0 and depth <= step < gap - depth:
+                owner[j, i] = HOLE
 
 
 @kernel

@@ -1,5 +1,9 @@
 """Trying a draft in place of drawn pieces, and nudging its numbers while that gains pixels."""
 
+import math
+
+import numpy as np
+
 from semdsl.compiler.geometry import UNIT, Integers
 from semdsl.fit.board import Board, swap
 from semdsl.fit.contacts import holds
@@ -25,24 +29,45 @@ def attempt(
     needed: float,
     hopeful: float,
     slack: float,
-) -> tuple[bool, Integers]:
+) -> tuple[float, Integers]:
     """Draw `draft` in place of `old` if that gains `needed` and holds the `anchors`.
 
     A draft that gains at least `hopeful` as it is gets tuned, in place, before it is judged.
-    Returns whether it was kept, and its pieces.
+    Returns its gain and its pieces, whether it was kept or not.
     """
     if not is_sound(draft):
-        return False, old
+        return -math.inf, old
     pieces = pieces_of(draft)
     if not holds(pieces, anchors):
-        return False, old
+        return -math.inf, old
+    old = _paired(old, pieces)
     gain = float(swap(board, old, pieces))
     if gain >= hopeful:
         gain += tune(board, draft, anchors, slack)
         pieces = pieces_of(draft)
     if gain < needed:
         swap(board, pieces, old)
-    return gain >= needed, pieces
+    return gain, pieces
+
+
+@kernel
+def _paired(old: Integers, new: Integers) -> Integers:
+    """The old pieces, each in the row of a new one that it overlaps, so that `swap` is quick."""
+    paired = np.zeros((len(old) + len(new), old.shape[1]), np.int64)
+    end = len(new)
+    for piece in old:
+        row, most = end, 0.0
+        for k in range(len(new)):
+            across = min(piece[2], new[k, 2]) - max(piece[0], new[k, 0])
+            down = min(piece[3], new[k, 3]) - max(piece[1], new[k, 1])
+            whole = float(piece[2] - piece[0]) * (piece[3] - piece[1])
+            shared = float(max(across, 0)) * max(down, 0)
+            if shared > max(most, whole / 2) and paired[k, 0] == paired[k, 2]:
+                row, most = k, shared
+        end += row == end
+        for column in range(len(piece)):
+            paired[row, column] = piece[column]
+    return paired[:end]
 
 
 @kernel
@@ -74,8 +99,8 @@ def _descend(board: Board, draft: Integers, anchors: Integers, slack: float) -> 
     total = 0.0
     pieces = pieces_of(draft)
     for column in range(len(draft) - 1, SIZE, -1):
-        is_length = column == HEAD_LENGTH or column == TAIL_LENGTH  # noqa: PLR1714, SIM109
-        is_width = column == HEAD_WIDTH or column == TAIL_WIDTH  # noqa: PLR1714, SIM109
+        is_length = column in (HEAD_LENGTH, TAIL_LENGTH)
+        is_width = column in (HEAD_WIDTH, TAIL_WIDTH)
         if column < PATH and draft[column - is_width] == 0:
             continue
         for step in (UNIT, -UNIT):

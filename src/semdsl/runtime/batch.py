@@ -1,12 +1,16 @@
 """The one runner behind every command that works through many inputs."""
 
+import os
 import signal
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from threading import Thread
 from typing import Generic, TypeVar
 
 from semdsl.runtime.errors import EXPECTED, SemdslError, UsageError, describe
+from semdsl.runtime.files import STREAM
 from semdsl.runtime.progress import track
 
 Item = TypeVar("Item")
@@ -45,9 +49,28 @@ def run(
     or a `functools.partial` or dataclass made of such.
     """
     attempt = _Attempt(work)
-    jobs = min(jobs, len(items))
+    jobs = 1 if any(map(_reads_stream, items)) else min(jobs, len(items))
     results = _in_workers(attempt, items, jobs) if jobs > 1 else map(attempt, items)
     yield from track(zip(items, results, strict=True), len(items), label)
+
+
+def _reads_stream(item: object) -> bool:
+    """Whether the item is, or holds, standard input, which workers do not have."""
+    parts = item if isinstance(item, tuple) else (item,)
+    return any(isinstance(part, Path) and part == STREAM for part in parts)
+
+
+def _start_worker() -> None:
+    """Ignore Ctrl-C, so that what is running gets finished, but do not outlive the parent."""
+    from multiprocessing import parent_process
+
+    def watch() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    Thread(target=watch, daemon=True).start()
 
 
 def _in_workers(
@@ -55,10 +78,7 @@ def _in_workers(
 ) -> Iterator[Result]:
     from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 
-    # Workers ignore Ctrl-C: the parent stops handing out work, and what is running is finished.
-    pool = ProcessPoolExecutor(
-        jobs, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)
-    )
+    pool = ProcessPoolExecutor(jobs, initializer=_start_worker)
     pending: deque[Future[Result]] = deque()
     try:
         for item in items:
