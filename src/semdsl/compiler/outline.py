@@ -1,8 +1,9 @@
 """Merging boxes: the edges of their union, found by a sweep in O((boxes + edges) log boxes)."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from semdsl.compiler.geometry import Integers, set_box
 from semdsl.compiler.spatial import doubled
@@ -12,8 +13,10 @@ from semdsl.runtime.kernels import kernel
 #: Crossing wires make edges by the square of their number. Past this, memory would run out.
 MAX_EDGES = 12_000_000
 
-#: The columns of the sweep's tree: boxes that span a node, and whether it is full or empty.
-SPANS, FULL, TOUCHED = 0, 1, 2
+#: A node of the sweep's tree is one small number, so that the tree stays in the processor's cache:
+#: bits for whether any and all of its columns are covered, and a count of the boxes that span it.
+Cover: TypeAlias = NDArray[np.int32]
+TOUCHED, FULL, SPAN = 1, 2, 4
 
 
 class Outline(NamedTuple):
@@ -70,7 +73,7 @@ def _sweep(spans: Integers, levels: Integers, events: Integers, columns: int) ->
     leaves = 1
     while leaves < columns:
         leaves *= 2
-    tree = np.zeros((2 * leaves, 3), np.int64)
+    tree = np.zeros(2 * leaves, np.int32)
     edges = np.empty((len(events) + 1, 4), np.int64)
     count = first = 0
     while first < len(events) and count <= MAX_EDGES:
@@ -104,30 +107,30 @@ def _sweep(spans: Integers, levels: Integers, events: Integers, columns: int) ->
 
 
 @kernel
-def _stretch(tree: Integers, column: int) -> tuple[bool, int]:
+def _stretch(tree: Cover, column: int) -> tuple[bool, int]:
     """Whether a column is bare, and the end of the largest node around it that is all alike."""
     node, start, size = 1, 0, len(tree) // 2
-    while tree[node, TOUCHED] and not tree[node, FULL]:
+    while tree[node] & (TOUCHED | FULL) == TOUCHED:
         size //= 2
         beyond = column >= start + size
         node, start = 2 * node + beyond, start + size * beyond
-    return not tree[node, TOUCHED], start + size
+    return not tree[node], start + size
 
 
 @kernel
-def _cover(tree: Integers, start: int, end: int, change: int) -> None:
+def _cover(tree: Cover, start: int, end: int, change: int) -> None:
     """Add or take away one box over a run of columns."""
     leaves = len(tree) // 2
     low, high = start + leaves, end + leaves
     first, last = low, high - 1
     while first:
         if low < high and low & 1:
-            tree[low, SPANS] += change
+            tree[low] += change * SPAN
             _refresh(tree, low)
             low += 1
         if low < high and high & 1:
             high -= 1
-            tree[high, SPANS] += change
+            tree[high] += change * SPAN
             _refresh(tree, high)
         _refresh(tree, first)
         if last != first:
@@ -136,9 +139,10 @@ def _cover(tree: Integers, start: int, end: int, change: int) -> None:
 
 
 @kernel
-def _refresh(tree: Integers, node: int) -> None:
-    full = touched = min(tree[node, SPANS], 1)
+def _refresh(tree: Cover, node: int) -> None:
+    spans = tree[node] // SPAN
+    bits = TOUCHED | FULL if spans else 0
     if 2 * node < len(tree):
-        full |= tree[2 * node, FULL] & tree[2 * node + 1, FULL]
-        touched |= tree[2 * node, TOUCHED] | tree[2 * node + 1, TOUCHED]
-    tree[node, FULL], tree[node, TOUCHED] = full, touched
+        first, second = tree[2 * node], tree[2 * node + 1]
+        bits |= (first | second) & TOUCHED | first & second & FULL
+    tree[node] = spans * SPAN + bits
