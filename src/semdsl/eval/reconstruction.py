@@ -24,8 +24,8 @@ class Reconstruction(Fit):
     detail: float
 
     def __repr__(self) -> str:
-        program = self.program
-        return f"<Reconstruction of {self.micrograph.name}: {program.moves} moves, {program.vias} vias>"
+        size = f"{self.program.moves} moves, {self.program.vias} vias"
+        return f"<Reconstruction of {self.micrograph.name}: {size}>"
 
     @cached_property
     def scores(self) -> Scores:
@@ -39,7 +39,7 @@ class Reconstruction(Fit):
 
     @cached_property
     def suggests_inverting(self) -> bool:
-        """Whether the opposite `invert` setting fits, with a far shorter program or where this fails."""
+        """Whether the other polarity fits, with a far shorter program or where this one fails."""
         length, scores = self.program.moves + self.program.vias, self.scores
         if length <= USUAL_LENGTH_PER_NET * scores.predicted_nets and scores.dice >= USUAL_DICE:
             return False

@@ -236,7 +236,7 @@ class Assembly:
         return not (0 <= x < owner.shape[1] and 0 <= y < owner.shape[0]) or owner[y, x] == UNSEEN
 
     def _tidy(self, part: Part) -> None:
-        """Changes that cost next to no pixels: whole numbers, and ends that stop where a person's do."""
+        """At next to no cost in pixels: whole numbers, and ends that stop where a person's do."""
         spare = 0 if self.terms.exact else self.terms.price / 2
         rounded = whole(part.draft)
         if rounded != part.draft:

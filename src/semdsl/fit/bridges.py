@@ -26,7 +26,8 @@ def bridges(
     """Boxes of the net's own pixels that link all the groups of pieces.
 
     All groups spread through the net at once, and two are linked where they first meet.
-    Each box swells by up to `reach` around its part of the way. `visits` is scratch space, 0 on the net.
+    Each box swells by up to `reach` around its part of the way.
+    `visits` is scratch space, 0 on the net.
     """
     queue = np.empty((area + 1, 4), np.int32)  # x, y, group, the entry it was reached from
     count = 1

@@ -61,12 +61,14 @@ def fit_mask(
     """The program that explains `mask`, with positions counted from the pixel `origin`.
 
     `vias` are rows of x, y, radius, where something other than shape has shown them. Without
-    them, vias are found by shape. A higher `detail` leaves less residual and a longer program.
+    them, vias are found by shape, and crisp nets are matched to the pixel.
+    A higher `detail` leaves less residual and a longer program.
     Shapes may reach over `unseen` pixels at no cost, as they may over the frame.
     """
     if not 0 < detail < math.inf:
         raise UsageError(f"the detail must be a positive number, not {detail}")
-    fitter = _Fitter(np.asarray(mask, bool), float(detail), by_shape=vias is None)
+    # A mask that came from grey levels, or was resampled, is not worth matching to the pixel.
+    fitter = _Fitter(np.asarray(mask, bool), float(detail), vias is None and unseen is None)
     if unseen is not None:
         fitter.owner[unseen] = UNSEEN
     shapes: list[Shape] = []
@@ -79,8 +81,8 @@ def fit_mask(
 class _Fitter:
     """The state that the nets of one mask share."""
 
-    def __init__(self, mask: NDArray[np.bool_], detail: float, by_shape: bool) -> None:
-        self.detail, self.by_shape = detail, by_shape
+    def __init__(self, mask: NDArray[np.bool_], detail: float, may_be_drawn: bool) -> None:
+        self.detail, self.may_be_drawn = detail, may_be_drawn
         self.owner, self.nets = survey(mask)
         self.cover = np.zeros(mask.shape, np.uint8)
         self.seen = np.zeros(mask.shape, np.uint8)
@@ -99,7 +101,7 @@ class _Fitter:
         narrowest = min(typical // 2, int(TOLERANCE * MAX_WIDTH))
         for net in self.nets:
             known = vias_of.get(net.number, [])
-            is_drawn = self.by_shape and net.sharp_corners >= 2
+            is_drawn = self.may_be_drawn and net.sharp_corners >= 2
             if known or is_drawn or net.area >= dirt:
                 yield self._fit_net(net._replace(width=max(net.width, narrowest)), known)
 
@@ -108,7 +110,7 @@ class _Fitter:
         placed = [part for via in vias for part in _place_via(rough, *via)]
         board = Board(self.owner, self.cover, net.number, EXACT_SPILL)
         terms = Terms(EXACT_PRICE / self.detail**3, 0.0, 0.0, exact=True)
-        chosen = None if placed else self._cover_exactly(board, net, terms)
+        chosen = self._cover_exactly(board, net, terms) if self.may_be_drawn else None
         if chosen is None:
             width, detail = min(net.width, MAX_WIDTH), self.detail
             slack = max(SLACK * width, MIN_SLACK) / detail
@@ -130,11 +132,9 @@ class _Fitter:
         It was if boxes and discs inside it leave next to nothing, and its sharp corners account
         for the boxes. Slopes and rough edges take many boxes and have no such corners.
         """
-        if not (self.by_shape or net.sharp_corners):
-            return None
         effort = EXACT_EFFORT * net.area
         boxes = candidates(self.owner, net.number, net.sections, 0, effort, self.seen, 1)
-        pieces = with_discs(board, boxes, self.by_shape, True)
+        pieces = with_discs(board, boxes, True, True)
         chosen, gain = choose(board, pieces, terms.price, 0.0, True)
         residual = net.area - gain
         few = len(chosen) == 1 or (chosen[:, RADIUS] == 0).sum() <= net.sharp_corners + 1
