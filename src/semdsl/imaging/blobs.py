@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from semdsl.imaging.components import runs
-from semdsl.imaging.filters import Mask
+from semdsl.imaging.filters import Field, Mask
 
 
 class Blobs:
@@ -63,9 +63,18 @@ class Blobs:
         if chosen.any():
             mask.reshape(-1)[self.pixels(chosen)[0]] = value
 
-    def highest(self, image: NDArray[np.generic], chosen: Mask) -> NDArray[np.float32]:
+    def highest(self, image: NDArray[np.generic], chosen: Mask) -> Field:
         """The image's maximum over each chosen component; minus infinity for the rest."""
-        peaks = np.full(self.count, -np.inf, np.float32)
+        return self._reduce(np.maximum, -np.inf, image, chosen)
+
+    def lowest(self, image: NDArray[np.generic], chosen: Mask) -> Field:
+        """The image's minimum over each chosen component; infinity for the rest."""
+        return self._reduce(np.minimum, np.inf, image, chosen)
+
+    def _reduce(
+        self, pick: np.ufunc, start: float, image: NDArray[np.generic], chosen: Mask
+    ) -> Field:
         places, owners = self.pixels(chosen)
-        np.maximum.at(peaks, owners, image.reshape(-1)[places].astype(np.float32))
-        return peaks
+        picked = np.full(self.count, start, np.float32)
+        pick.at(picked, owners, image.reshape(-1)[places].astype(np.float32))
+        return picked

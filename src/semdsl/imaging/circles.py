@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from semdsl.imaging.filters import Field
 from semdsl.runtime.kernels import kernel
@@ -25,14 +25,16 @@ class Circles(NamedTuple):
     misses: Floats  #: of each ray, as a share of the radius; NaN where it left the frame
 
 
-def trace(image: Field, centres: Floats, levels: Floats, reach: Floats, dip: Floats) -> Floats:
+def trace(
+    image: Field, centres: Floats, levels: ArrayLike, reach: ArrayLike, dip: ArrayLike = math.inf
+) -> Floats:
     """How far each ray runs until it falls through its level, or into a valley `dip` deep.
 
     It is infinite where neither happens within `reach`, and NaN where the frame comes first.
     """
-    lengths = np.empty((len(centres), RAYS))
-    spots = np.column_stack([centres, reach, dip])
-    _trace(image, spots, np.broadcast_to(levels, lengths.shape).astype(np.float64, "C"), lengths)
+    lengths, spots = np.empty((len(centres), RAYS)), np.empty((len(centres), 4))
+    spots[:, :2], spots[:, 2], spots[:, 3] = centres, reach, dip
+    _trace(image, spots, np.full(lengths.shape, levels, np.float64), lengths)
     return lengths
 
 

@@ -84,11 +84,10 @@ def stride(image: NDArray[np.generic], samples: int) -> int:
     return int(math.sqrt(image.size / samples)) | 1
 
 
-def despike(image: Field, margin: float) -> Field:
-    """Replace pixels that stand more than `margin` beyond all their neighbours but one."""
-    cleaned = image.copy()
-    _despike(image, np.float32(margin), cleaned)
-    return cleaned
+def despike(image: Field, margin: float) -> None:
+    """Replace, in place, pixels that stand over `margin` beyond all their neighbours but one."""
+    if min(image.shape) > 1:
+        _despike(image, np.float32(margin), np.ones(image.shape[1], np.uint8))
 
 
 @kernel
@@ -127,22 +126,26 @@ def _mix_rows(
 
 
 @kernel
-def _despike(image: Field, margin: np.float32, out: Field) -> None:
+def _despike(image: Field, margin: np.float32, odd: NDArray[np.uint8]) -> None:
     height, width = image.shape
     for j in range(height):
         above, here, below = image[abs(j - 1)], image[j], image[j + 1 if j + 1 < height else j - 1]
+        for i in range(width - 2):  # A quick sift: a spike differs from three of these four.
+            middle = here[i + 1]
+            odd[i + 1] = (
+                np.int32(abs(middle - here[i]) > margin)
+                + np.int32(abs(middle - here[i + 2]) > margin)
+                + np.int32(abs(middle - above[i + 1]) > margin)
+                + np.int32(abs(middle - below[i + 1]) > margin)
+            ) > 2
         for i in range(width):
-            left, right = abs(i - 1), i + 1 if i + 1 < width else i - 1
-            high, low = here[i] - margin, here[i] + margin
-            if low >= here[left] >= high and low >= here[right] >= high:
+            if not odd[i]:
                 continue
+            left, right = abs(i - 1), i + 1 if i + 1 < width else i - 1
+            a, b, c, d = above[i], below[i], here[left], here[right]
             darker = brighter = 0
-            for value in (
-                *(above[left], above[i], above[right], here[left]),
-                *(below[left], below[i], below[right], here[right]),
-            ):
-                darker += value < high
-                brighter += value > low
+            for value in (a, b, c, d, above[left], above[right], below[left], below[right]):
+                darker += value < here[i] - margin
+                brighter += value > here[i] + margin
             if darker >= 7 or brighter >= 7:
-                a, b, c, d = above[i], below[i], here[left], here[right]
-                out[j, i] = (max(min(a, b), min(c, d)) + min(max(a, b), max(c, d))) / 2
+                here[i] = (max(min(a, b), min(c, d)) + min(max(a, b), max(c, d))) / 2  # The median.

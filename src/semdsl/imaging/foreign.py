@@ -3,10 +3,10 @@
 import numpy as np
 
 from semdsl.imaging.blobs import Blobs
-from semdsl.imaging.circles import Floats
+from semdsl.imaging.circles import Floats, sample
 from semdsl.imaging.components import label, runs
 from semdsl.imaging.filters import Field, Mask, blur
-from semdsl.imaging.survey import RECTILINEAR, Survey, rectilinearity
+from semdsl.imaging.survey import Survey, rectilinearity
 from semdsl.imaging.vias import discs
 
 #: A field with less conductor than this, and no edges along the axes, may hold only litter:
@@ -19,27 +19,34 @@ FEW, FAINT = 0.005, 0.35
 #: Part of a particle is this high, in wire heights, over this many line widths squared.
 BRIGHT, LEAST_AREA = 1.55, 0.6
 #: Vias, alone or in rows, and bright wires match their mirror images at least this well,
-SYMMETRY = 0.8
-#: and vias, with their blur, cover at least this much of a cluster of vias.
-EXPLAINED = 0.8
+SYMMETRY = 0.87
+#: and the vias found cover at least this much of a cluster of them.
+EXPLAINED = 0.95
+#: Where vias stand this high, brightness cannot tell a particle from a cluster of them.
+DAZZLING = 2.5
 #: Bright matter that makes up more than this share of the conductor is part of the pattern.
 EXCEPTIONAL = 0.15
+#: So is a lump whose edges follow the axes to this degree, where boxes score 1.
+BOXY = 0.5
 #: A particle is followed this many line widths from its bright part.
 REACH = 8
 #: A wire keeps its level to within this many wire heights, for this many line widths.
 STEADY, STRAIGHT = 0.25, 3
 
 
-def is_litter(found: Survey, blobs: Blobs) -> bool:
-    """Whether all that stands out in a scan is fibres or faint specks on bare ground."""
+def is_litter(found: Survey, blobs: Blobs, greys: tuple[float, float]) -> bool:
+    """Whether all that stands out in a scan is fibres or faint specks on bare ground.
+
+    `greys` are the levels of the ground and of what stands out, as displayed.
+    """
     fill = blobs.area.sum() / (blobs.shape[0] * blobs.shape[1])
     if not 0 < fill < BARE:
         return False
     stringy = blobs.area[blobs.area < STRINGY * blobs.sizes.prod(axis=1)].sum()
-    faint = fill < FEW and found.wire - found.ground < FAINT * min(found.ground, 255 - found.ground)
+    faint = fill < FEW and abs(greys[1] - greys[0]) < FAINT * greys[0]
     if not faint and stringy < blobs.area.sum() / 2:
         return False
-    return rectilinearity(found.view.image, found.view.noise) < RECTILINEAR
+    return rectilinearity(found.view.image, found.view.noise) < BOXY
 
 
 def particles(relief: Field, width: float, vias: Floats) -> Mask | None:
@@ -50,8 +57,11 @@ def particles(relief: Field, width: float, vias: Floats) -> Mask | None:
     if not suspect.any():
         return None
     places, owners = blobs.pixels(suspect)
-    covered = discs(vias * (1, 1, 1.35), relief.shape).reshape(-1)[places]
-    suspect &= np.bincount(owners, covered, blobs.count) < EXPLAINED * blobs.area
+    covered = discs(vias * (1, 1, 1.15), relief.shape).reshape(-1)[places]
+    shares = np.bincount(owners, covered, blobs.count) / blobs.area
+    suspect &= shares < EXPLAINED
+    if np.count_nonzero(sample(relief, vias[:, :2]) > DAZZLING) > 1:
+        return None
     if blobs.area[suspect].sum() > EXCEPTIONAL * np.count_nonzero(relief > 0.5):
         return None
     found = np.zeros_like(bright)
@@ -75,8 +85,10 @@ def _lump(relief: Field, seed: Mask, width: float) -> Mask:
     straight = _steady(relief, length) | _steady(relief.T, length).T
     pieces, _ = label(((relief > 0.5) & ~straight) | seed)
     lump = np.isin(pieces, pieces[seed])
+    if lump.sum() > (REACH * width) ** 2:
+        return np.zeros_like(seed)  # Wires too rough to look straight have been taken in.
     outline = blur(lump.astype(np.float32), 1)
-    if rectilinearity(relief * outline, 0.02) > RECTILINEAR:
+    if rectilinearity(relief * outline, 0.02) > BOXY:
         return np.zeros_like(seed)
     spans = [
         np.logical_or.accumulate(lump, axis)

@@ -17,5 +17,10 @@ class Segmentation:
     #: Bright matter that is no part of the pattern (particles, fibres), left out of `mask`.
     foreign: NDArray[np.bool_] | None = None
     #: The scan with shading removed, ground at 0 and wire at 1, so that edges lie at 0.5.
-    #: None for a binary image or a fixed threshold.
+    #: Rims and vias are levelled off just above 1. None for a blank scan, a binary image
+    #: or a fixed threshold, as are the fields below.
     relief: NDArray[np.float32] | None = None
+    #: The typical width of a line, in pixels.
+    line_width: float | None = None
+    #: The typical grey levels of ground and wire, as displayed.
+    levels: tuple[float, float] | None = None

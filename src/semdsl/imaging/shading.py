@@ -11,13 +11,16 @@ from semdsl.imaging.filters import Field
 DEGREE = 5
 #: It is fitted to this many pairs of points, at most this share of the frame apart.
 PAIRS, PAIR_REACH = 1500, 0.2
-#: Rounds of reweighting. Each admits pairs that the last one's trend has brought into line.
-TREND_ROUNDS = 5
+#: The degree fitted in each round of reweighting. Starting low keeps it from fitting the pattern.
+ROUNDS = (1, 2, 2, DEGREE, DEGREE, DEGREE)
+#: Holds terms near zero, the higher ones more, where few pairs say otherwise.
+DAMPING = 0.05
 #: More than this share of pairs have both ends on one level, even among dense lines.
 ALIKE = 0.4
 
 _TERMS = np.add.outer(np.arange(DEGREE + 1), np.arange(DEGREE + 1)) <= DEGREE
 _TERMS[0, 0] = False
+_DEGREES = np.add(*np.nonzero(_TERMS))
 
 
 def trend(image: Field, noise: float) -> Field:
@@ -28,17 +31,20 @@ def trend(image: Field, noise: float) -> Field:
     """
     places, design = _pairs()
     rows, columns = (places * np.array(image.shape)[:, None, None]).astype(np.intp)
-    first, second = image[rows, columns]
-    rise = second - first
+    values = image[rows, columns]
+    slopes = np.abs(image[rows - 1, columns] - values) + np.abs(image[rows, columns - 1] - values)
+    steeper = slopes.max(axis=0)  # Pairs with an end on an edge say nothing of the shading.
+    usable = steeper <= max(np.partition(steeper, PAIRS // 2)[PAIRS // 2], 3 * noise)
+    design, rise = design[usable], (values[1] - values[0])[usable]
     terms = np.zeros(design.shape[1])
-    damping = 0.05 * np.eye(len(terms))  # Keeps the polynomial level where no pair holds it.
     rank = int(ALIKE * len(rise))
-    for attempt in range(TREND_ROUNDS):
+    for degree in ROUNDS:
         miss = np.abs(rise - design @ terms)
-        scale = 2.5 * max(np.partition(miss, rank)[rank], noise)
-        # Early rounds seek the median, which any start leads to. Later ones drop the outliers.
-        far = (miss / scale) ** 2
-        weighted = design.T / (np.sqrt(1 + far) if attempt < 2 else (1 + far) ** 2)
+        far = (miss / (2.5 * max(np.partition(miss, rank)[rank], noise))) ** 2
+        # The first round seeks the median, which any start leads to. The rest drop outliers.
+        weights = (1 + far) ** -0.5 if degree == 1 else np.exp(-np.minimum(far, 30))
+        weighted = design.T * weights
+        damping = np.diag(np.where(degree < _DEGREES, 1e9, DAMPING * _DEGREES**3))
         terms = np.linalg.solve(weighted @ design + damping, weighted @ rise)
     table = np.zeros(_TERMS.shape, np.float32)
     table[_TERMS] = terms

@@ -83,12 +83,7 @@ def _restore_lines(places: NDArray[np.intp], thin: Mask, solid: Mask, row: int, 
                 at = place + step
                 while length < THIN_LINE and (
                     thin[at]
-                    or (
-                        solid[at]
-                        and not (solid[at - across] and solid[at + across])
-                        and not solid[at + 2 * across]
-                        and not solid[at - 2 * across]
-                    )
+                    or (solid[at] and not (solid[at + 2 * across] or solid[at - 2 * across]))
                 ):
                     length += 1
                     at += step
@@ -98,7 +93,7 @@ def _restore_lines(places: NDArray[np.intp], thin: Mask, solid: Mask, row: int, 
 
 @kernel
 def _pare_pairs(places: NDArray[np.intp], solid: Mask, row: int, kept: Mask) -> None:
-    """Clear two pixels in a row that sit on a straight edge, and lone 2 x 2 blocks' like."""
+    """Clear two pixels in a row that sit on a straight edge, or span a gap between two."""
     for place in places:
         for along, across in ((1, row), (row, 1)):
             if solid[place - along] or not solid[place + along] or solid[place + 2 * along]:

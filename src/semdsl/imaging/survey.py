@@ -1,5 +1,6 @@
 """The survey of a scan: whether it shows a pattern, at what two grey levels, and how fine."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,13 +23,19 @@ NOISE_FALL = 0.7
 #: A pixel is on a slope if both its neighbours along an axis go on by this many noise sigmas.
 SLOPE = 1.0
 #: Two levels are a pattern if they lie this many noise sigmas, and this many grey levels, apart,
-SEPARATION, LEAST_CONTRAST = 6, 4
+SEPARATION, LEAST_CONTRAST = 6, 6
 #: and the middle third between them holds at most this much, against the rarer of the two.
 #: Noise of any grain, and smooth shading, put 0.33 or more there.
 VALLEY = 0.2
 #: Blur fills that valley where spaces are narrow. If edges follow the axes to this degree (0 for
 #: noise, 1 for boxes), they show a pattern all the same, and the valley may hold this much.
-RECTILINEAR, SHALLOW_VALLEY = 0.3, 0.6
+RECTILINEAR, SHALLOW_VALLEY = 0.22, 0.6
+#: At least this share of the plateaus above a threshold are wire rather than something brighter.
+MAJORITY = 0.55
+#: Edges that take more than this many pixels, and more than this share of the frame, are shading.
+SOFTEST, SOFTEST_SHARE = 26, 1 / 14
+#: What is no more than this many pixels across, and follows no axis, is clumps of salt.
+GRIT = 2
 #: The rarer level needs this many plateau pixels: one small via.
 LEAST_SUPPORT = 4
 #: Below this share of conductor, what stands out may be the vias alone.
@@ -137,12 +144,18 @@ def _read(view: View, dark_rims: bool) -> Survey | None:
     values = np.sort(view.image[::step, ::step][view.plateau[::step, ::step]])
     if len(values) < 4 * LEAST_SUPPORT:
         return None
-    valley = SHALLOW_VALLEY if rectilinearity(view.image, view.noise) > RECTILINEAR else VALLEY
+    rectilinear = rectilinearity(view.image, view.noise)
+    valley = SHALLOW_VALLEY if rectilinear > RECTILINEAR else VALLEY
     levels = _split(values, view.noise, valley, dark_rims)
     if not levels:
         return None
     ground, wire = levels
     width, space = _run_lengths(view.image, ground, wire)
+    if min(width, space) <= GRIT and rectilinear < 0:
+        return None
+    side = max(view.image.shape) * view.shrink
+    if _edge_length(view, ground, wire) > max(SOFTEST, SOFTEST_SHARE * side):
+        return None
     return Survey(view, ground, wire, width * view.shrink, space * view.shrink)
 
 
@@ -172,6 +185,7 @@ def _split(
     real = (
         (contrast >= max(SEPARATION * noise, LEAST_CONTRAST))
         & (below(high) - below(low) <= valley * rarer)
+        & (below(wire + contrast) - darker >= MAJORITY * (count - darker))
         & (low <= cuts)
         & (cuts <= high)
     )
@@ -179,8 +193,22 @@ def _split(
         return None
     excess = np.cumsum(values - values.mean())
     favour = np.where(dark_rims & (2 * darker > count), RIM_HANDICAP, 1)
-    best = np.argmin(np.where(real, favour * excess[darker - 1], np.inf))
+    best = np.argmin(np.where(real, favour * np.abs(contrast) ** 0.25 * excess[darker - 1], np.inf))
     return float(ground[best]), float(wire[best])
+
+
+def _edge_length(view: View, ground: float, wire: float) -> float:
+    """The scan pixels that edges take from ground to wire, at the slope they have halfway."""
+    step, middle = max(min(view.image.shape) // 32, 1), (ground + wire) / 2
+    steps = np.concatenate(
+        [
+            np.abs(np.diff(lines)[np.diff(lines > middle)])
+            for lines in (view.image[::step], view.image.T[::step])
+        ]
+    )
+    slope = max(steps.sum() / max(len(steps), 1) - view.noise, 1e-3)
+    own = 2.5 * VIEW_BLUR  # What the view itself makes of a sharp edge.
+    return math.sqrt(max(((wire - ground) / slope) ** 2 - own**2, 0)) * view.shrink
 
 
 def _run_lengths(image: Field, ground: float, wire: float) -> tuple[float, float]:

@@ -5,25 +5,30 @@ import numpy as np
 from semdsl.compiler.geometry import UNIT
 from semdsl.compiler.raster import paint
 from semdsl.imaging.blobs import Blobs
-from semdsl.imaging.circles import HEADINGS, Circles, Floats, fit, sample, trace
+from semdsl.imaging.circles import HEADINGS, RAYS, Circles, Floats, fit, sample, trace
 from semdsl.imaging.filters import Field, Mask, blur
 
 #: A via rises at least this far above the wire, as a share of the wire's own height, on average
 #: over its middle. Rims and specks are brighter in places, but too thin or small for that.
-RISE = 0.2
-#: Its rise times its radius squared, in line widths, is at least this. A speck's is less.
-BULK = 0.04
+RISE = 0.12
+#: A ring is brighter than the wire by this share all the way round.
+RING = 0.2
+#: Its rise times its radius squared, in line widths, is at least this, or else it sits wholly
+#: on the wire. Specks lie anywhere, and most on edges.
+BULK = 0.05
 #: A spot with less than this share of the rise of the scan's brighter vias is a speck too.
 DIMMEST = 0.22
 #: A via's radius, in line widths. Smaller spots are specks, and larger ones are pads.
-SMALLEST, LARGEST = 0.28, 1.6
+SMALLEST, LARGEST = 0.2, 1.6
 #: This share of its outline lies within this share of a radius of its circle. The rest may run
 #: into a neighbouring via.
 AGREEING, TOLERANCE = 0.7, 0.2
-#: Vias that touch are told apart by a valley this deep, as a share of their height.
-VALLEY = 0.08
-#: Outlines are traced on a smoothed scan where noise is more than this share of the contrast.
-QUIET = 0.04
+#: A spot that rises this far is a via even if half its outline is hidden, by the frame or by others.
+PLAIN = 0.6
+#: Vias that touch are told apart by a waist this much dimmer, as a share of their rise.
+WAIST = 0.02
+#: Outlines are traced after smoothing by a pixel for each this much noise, in wire heights.
+QUIET = 0.07
 #: A lone blob is round if it strays from its circle by this share of the radius (root mean
 #: square). A square strays by 0.11. Among round blobs of its own size, a rough one passes too.
 ROUND, ROUGH = 0.07, 0.2
@@ -32,38 +37,77 @@ NONE = np.empty((0, 3))
 
 
 def bright_vias(relief: Field, width: float, noise: float) -> Floats:
-    """Rows of x, y, radius for the round spots that are brighter than the wire."""
-    if noise > QUIET:
-        relief = blur(relief, min(noise / QUIET * 0.5, width / 6))
-    # At this scale a ring merges into one spot, while the two vias of a pair stay apart.
+    """Rows of x, y, radius for the discs and rings that are brighter than the wire."""
+    relief = blur(relief, min(max(noise / QUIET, 0.4), width / 5))
+    spots = _spots(relief, width, noise)
+    return _distinct(np.concatenate([spots, _rings(relief, width)]), relief.shape)
+
+
+def _spots(relief: Field, width: float, noise: float) -> Floats:
+    # At this scale a small ring merges into one spot, while the two vias of a pair stay apart.
     excess = blur(np.maximum(relief, 1), width / 4)
     centres = _peaks(excess, 1 + RISE)
     if not len(centres):
         return NONE
-    reach = np.full(len(centres), LARGEST * width)
-    tops = sample(excess, centres).astype(np.float64)
-    dip = VALLEY * tops + 0.05 + noise
-    for _ in range(2):
-        inner = sample(relief, centres[:, None] + 0.25 * width * HEADINGS).mean(axis=1)
-        tops = np.maximum(tops, inner)
-        circles = fit(centres, trace(relief, centres, (tops[:, None] + 1) / 2, reach, dip), 0.3)
-        centres = circles.centres
-    keep = (_agreeing(circles) >= AGREEING) & (circles.radii >= SMALLEST * width)
-    keep &= circles.radii <= LARGEST * width
-    keep &= np.isinf(circles.misses).sum(axis=1) <= 1
+    reach = LARGEST * width
     rises = sample(excess, centres) - 1
-    keep &= rises * (circles.radii / width) ** 2 >= BULK
+    # The top is the brightest circle around the peak: a disc's middle, or a ring's rim.
+    rounds = np.array([0.1, 0.25, 0.4])[:, None, None, None] * width * HEADINGS
+    tops = sample(relief, centres[:, None] + rounds).mean(axis=2).max(axis=0)[:, None]
+    for _ in range(2):
+        lengths = trace(relief, centres, (tops + 1) / 2, reach)
+        # A ray that passes through a waist is in the next via, and says nothing of this one.
+        waists = trace(excess, centres, 0, reach, WAIST * rises + noise / 4)
+        lengths[waists < lengths] = np.nan
+        centres, radii, misses = fit(centres, lengths, 1.5 * TOLERANCE)
+    seen = np.count_nonzero(~np.isnan(misses), axis=1)
+    needed = np.where(rises > PLAIN, RAYS // 2, RAYS - 2)
+    keep = np.count_nonzero(misses < TOLERANCE, axis=1) >= AGREEING * np.maximum(seen, needed)
+    keep &= np.count_nonzero(np.isinf(misses), axis=1) <= 1
+    keep &= (radii >= SMALLEST * width) & (radii <= reach)
+    around = sample(relief, centres[:, None] + 1.4 * radii[:, None, None] * HEADINGS)
+    enclosed = (around.min(axis=1) > 0.4) & (radii < width / 2)
+    keep &= enclosed | (rises * radii**2 >= BULK * width**2)
     if not keep.any():
         return NONE
     keep &= rises >= DIMMEST * np.sort(rises[keep])[-1 - np.count_nonzero(keep) // 10]
-    centres, radii, tops = centres[keep], circles.radii[keep], tops[keep]
+    centres, radii, tops = centres[keep], radii[keep], tops[keep]
     # The edge proper is halfway down to whatever lies beyond it: wire, or ground.
     beyond = sample(relief, centres[:, None] + 1.7 * radii[:, None, None] * HEADINGS)
-    levels = (tops[:, None] + np.clip(beyond, 0, 1)) / 2
-    lengths = trace(relief, centres, levels, 2 * radii, dip[keep])
+    lengths = trace(relief, centres, (tops + np.clip(beyond, 0, 1)) / 2, 1.5 * radii)
+    return np.column_stack([centres, _mean_radius(lengths, radii)])[np.argsort(-tops[:, 0])]
+
+
+def _rings(relief: Field, width: float) -> Floats:
+    """Bright rims that close in a circle, too wide for their middles to be bright."""
+    bright = relief > 1 + RING
+    if not bright.any():
+        return NONE
+    holes = Blobs(~bright, diagonal=False)
+    across = np.sqrt(holes.area * 4 / np.pi)
+    chosen = (across > max(2 * SMALLEST * width, 3)) & (across < 2 * LARGEST * width)
+    if not chosen.any():
+        return NONE
+    centres, across = holes.centres[chosen], across[chosen]
+    inside = fit(centres, trace(-relief, centres, -1 - RING, across), 0.5)
+    keep = _stray(inside) < ROUND
+    keep &= ~np.isnan(inside.misses).any(axis=1)
+    centres, radii = inside.centres[keep], inside.radii[keep]
+    lengths = trace(relief, centres, 1 + RING / 2, radii + width / 2)
+    return np.column_stack([centres, _mean_radius(lengths, radii)])
+
+
+def _mean_radius(lengths: Floats, guess: Floats) -> Floats:
+    """Of the rays that ended, with the guess counted as one more."""
     ended = np.isfinite(lengths)
-    radii = (np.where(ended, lengths, 0).sum(axis=1) + radii) / (ended.sum(axis=1) + 1)
-    return _distinct(np.column_stack([centres, radii])[np.argsort(-tops)], relief.shape)
+    return (np.where(ended, lengths, 0).sum(axis=1) + guess) / (ended.sum(axis=1) + 1)
+
+
+def _stray(circles: Circles) -> Floats:
+    """The root mean square of each outline's misses within the frame."""
+    seen = ~np.isnan(circles.misses)
+    squares = np.where(seen, circles.misses, 0) ** 2
+    return np.sqrt(squares.sum(axis=1) / np.maximum(seen.sum(axis=1), 1))
 
 
 def _peaks(image: Field, least: float) -> Floats:
@@ -78,16 +122,8 @@ def _peaks(image: Field, least: float) -> Floats:
     return np.column_stack([places % row, places // row]) - 0.5
 
 
-def _agreeing(circles: Circles) -> Floats:
-    """The share of each outline that follows its circle, of the part within the frame."""
-    seen = np.count_nonzero(~np.isnan(circles.misses), axis=1)
-    return np.count_nonzero(circles.misses < TOLERANCE, axis=1) / np.maximum(
-        seen, len(HEADINGS) / 2
-    )
-
-
 def _distinct(vias: Floats, shape: tuple[int, ...]) -> Floats:
-    """Without those centred within an earlier one, in reading order."""
+    """Without those centred within an earlier one."""
     taken = np.zeros(shape, np.bool_)
     kept = []
     for index, (x, y, radius) in enumerate(vias.tolist()):
@@ -109,10 +145,8 @@ def lone_vias(relief: Field, blobs: Blobs, known: Floats) -> Floats:
     chosen &= blobs.highest(discs(known, relief.shape), chosen) < 1
     centres, boxes, sides = blobs.centres[chosen], blobs.boxes[chosen], blobs.cut[chosen]
     cut, longer = cut[chosen], longer[chosen]
-    reach = longer.astype(np.float64)
-    circles = fit(centres, trace(relief, centres, np.array(0.5), reach, reach + np.inf), 0.5)
-    seen = ~np.isnan(circles.misses)
-    stray = np.sqrt((np.where(seen, circles.misses, 0) ** 2).sum(1) / np.maximum(seen.sum(1), 1))
+    circles = fit(centres, trace(relief, centres, 0.5, longer), 0.5)
+    seen, stray = ~np.isnan(circles.misses), _stray(circles)
     # The rays may all have ended on a round part of something larger.
     filled = np.abs(longer / (2 * circles.radii) - 1) < ROUGH
     # A line's round end that pokes into the frame has less than this much of a circle.
