@@ -21,7 +21,6 @@ from semdsl.imaging.components import label
 from semdsl.imaging.load import load
 from semdsl.imaging.micrograph import Grey, ImageSource, Micrograph, Reading
 from semdsl.imaging.segment import segment
-from semdsl.imaging.segmentation import Segmentation
 
 #: In line widths: how far from an edge its blur, rim and shadow are redrawn, and the sigma of the
 #: neighbourhood that levels and noise are taken from.
@@ -50,14 +49,9 @@ class Implanted:
 class Host:
     """An image that takes defects. It is read and segmented once, however many are made from it."""
 
-    def __init__(
-        self,
-        image: ImageSource,
-        reading: Reading = _DEFAULTS,
-        segmentation: Segmentation | None = None,
-    ) -> None:
+    def __init__(self, image: ImageSource, reading: Reading = _DEFAULTS) -> None:
         self.micrograph: Micrograph = load(image, reading)
-        found = segmentation or segment(self.micrograph, reading)
+        found = segment(self.micrograph, reading)
         grey = self.micrograph.grey
         binary = not ((grey > grey.min()) & (grey < grey.max())).any()
         # In two levels, what is drawn must be exactly what is verified, specks included.
@@ -140,9 +134,11 @@ class Host:
         # A film or a particle is as soft at its edge as the wiring is at its own.
         softness = abs(wire - ground) / np.abs(np.diff(texture.level(np.arange(-3.0, 4)))).max()
         soft = ndimage.gaussian_filter(cover, np.clip(np.nan_to_num(softness) / 2.5, 0.5, unit / 4))
+        shift = np.abs(level - before) / max(texture.contrast, 1e-6)
         opaque = (after != pattern.mask[around]) * 1.0
         if change.effect == "film":
             level += soft * (wire - ground) * np.clip((wire - level) / (wire - ground or 1), 0, 1)
+            opaque = soft
         elif change.effect == "particle":  # It stands tall, so it is brighter than anything near.
             bright = max(texture.levels.max(), np.quantile(old, 0.99))
             bright += rng.uniform(0.5, 1.2) * texture.contrast
@@ -152,7 +148,6 @@ class Host:
             # Beside another via, each keeps the light that is nearer to it.
             opaque = np.interp(missing, HALO, (1, 0)) * np.clip(0.5 + 1.5 * (vias - missing), 0, 1)
             opaque *= np.clip(2 * (vias - 0.8), 0, 1)
-        shift = np.abs(level - before) / max(texture.contrast, 1e-6)
         fresh = np.maximum(opaque, np.interp(ndimage.maximum_filter(shift, 3), REDRAW, (0, 1)))
         fresh[fresh < REDRAW[0]] = 0
         kept = 1 - fresh

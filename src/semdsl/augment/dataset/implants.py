@@ -15,6 +15,9 @@ from semdsl.imaging.micrograph import Reading
 from semdsl.runtime.batch import Failure
 from semdsl.runtime.errors import EXPECTED, UsageError, describe
 
+#: Samples in a unit of work: enough to share one segmentation, few enough to hold whole frames.
+BATCH = 8
+
 
 @dataclass(frozen=True)
 class Implants:
@@ -31,7 +34,7 @@ class Implants:
 
     @property
     def batch(self) -> int:
-        return self.copies
+        return BATCH
 
     @property
     def labelled(self) -> bool:
