@@ -1,12 +1,16 @@
 """Layout import, export and clipping on real layouts, checked and timed against KLayout."""
 
+import resource
 import tempfile
+import time
+import timeit
+from collections.abc import Callable
 from pathlib import Path
 
 import klayout.db as kdb
 import numpy as np
 
-from benchmarks.common import DATA, best_seconds, have_data
+from benchmarks.common import DATA, have_data
 from semdsl.compiler.connections import Wiring
 from semdsl.compiler.crop import Clips
 from semdsl.compiler.edits import Bias
@@ -23,6 +27,16 @@ LAYERS = [
     ("gcd_45nm.gds", Layer(11, 0)),
 ]
 PIXEL_NM, CLIP_PIXELS, CLIPS = 10, 256, 200
+
+
+def cpu_seconds(work: Callable[[], object], repeats: int = 5) -> float:
+    """The least processor time of several calls, with that of the process that reads a layout."""
+
+    def clock() -> float:
+        children = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return time.process_time() + children.ru_utime + children.ru_stime
+
+    return min(timeit.repeat(work, "import gc; gc.enable()", clock, repeats + 1, 1))
 
 
 def load(path: Path) -> kdb.Layout:
@@ -46,14 +60,14 @@ def round_trip(source: Path, layer: Layer, back: Path) -> None:
         return merged(source, layer)[0].decompose_trapezoids_to_region()
 
     program = parse(str(import_layout(source, layer, pixel_size=PIXEL_NM).program))
-    writing = best_seconds(lambda: save(program, back), 3)
+    writing = cpu_seconds(lambda: save(program, back), 3)
     (before, unit), (after, new_unit) = merged(source, layer), merged(back, Layer(1))
     difference = before ^ after.transformed(kdb.ICplxTrans(new_unit / unit))
     print(
         f"| {source.name} {layer} | {list_layers(source)[layer]:,} | {len(program.statements):,} "
         f"| {find_nets(program).count:,} ({before.count():,}) | {difference.count()} "
-        f"| {best_seconds(ours, 3):.2f} s | {writing:.2f} s "
-        f"| {best_seconds(theirs, 3):.2f} s, {theirs().count():,} pieces |"
+        f"| {cpu_seconds(ours, 3):.2f} s | {writing:.2f} s "
+        f"| {cpu_seconds(theirs, 3):.2f} s, {theirs().count():,} pieces |"
     )
 
 
@@ -70,13 +84,13 @@ def clips_and_edits(source: Path, layer: Layer) -> None:
             box = kdb.Box(x * PIXEL_NM, top - side, x * PIXEL_NM + side, top)
             (kdb.Region(cell.begin_shapes_rec_overlapping(index, box)) & kdb.Region(box)).count()
 
-    ours = best_seconds(lambda: [clips.crop(*at, CLIP_PIXELS, CLIP_PIXELS) for at in corners])
-    peer = best_seconds(theirs)
+    ours = cpu_seconds(lambda: [clips.crop(*at, CLIP_PIXELS, CLIP_PIXELS) for at in corners])
+    peer = cpu_seconds(theirs)
     print(
         f"\n{CLIP_PIXELS} px clip: {ours / CLIPS * 1e3:.2f} ms; "
         f"KLayout {peer / CLIPS * 1e3:.2f} ms ({peer / ours:.1f} times ours)"
     )
-    seconds = best_seconds(lambda: Wiring(program).edit([Bias("width", 15)]))
+    seconds = cpu_seconds(lambda: Wiring(program).edit([Bias("width", 15)]))
     print(f"width bias with its connection report: {seconds:.2f} s")
 
 

@@ -102,9 +102,9 @@ class Wiring:
     ) -> tuple[int, Iterator[Change]]:
         """The connections that this program has and the other lacks."""
         theirs = other._drawn[self._order]
-        pairs = np.unique((self._nets * len(self._drawn) + theirs)[theirs >= 0])
+        pairs = np.sort((self._nets * len(self._drawn) + theirs)[theirs >= 0])
         nets = pairs // max(len(self._drawn), 1)
-        extra = np.flatnonzero(nets[1:] == nets[:-1])
+        extra = np.flatnonzero((nets[1:] == nets[:-1]) & (pairs[1:] != pairs[:-1]))
 
         def changes() -> Iterator[Change]:
             boxes, rounding, owner = (f(self._geometry) for f in (bounds, radii, owners))

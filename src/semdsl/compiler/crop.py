@@ -17,7 +17,6 @@ from semdsl.compiler.transform import (
     copies,
     enclose,
     half,
-    is_bar,
     length_of,
     magnitude,
     moved,
@@ -26,7 +25,7 @@ from semdsl.compiler.transform import (
     with_comments_once,
     within_limits,
 )
-from semdsl.dsl.nodes import NO_CAP, Cap, Move, Number, Program, Repeat, Statement, Via, Wire, exact
+from semdsl.dsl.nodes import NO_CAP, Cap, Number, Program, Repeat, Statement, Via, Wire, exact
 from semdsl.runtime.errors import UsageError
 
 
@@ -71,8 +70,6 @@ def cut(statements: Iterable[Statement], window: Bounds) -> list[Statement]:
             kept.append(statement)
         elif isinstance(statement, Repeat):
             kept += with_comments_once(statement, _cut_repeat(statement, window))
-        elif isinstance(statement, Wire) and is_bar(statement):
-            kept += _cut_bar(statement, window)
         elif isinstance(statement, Wire):
             kept += _cut_wire(statement, window)
         elif _via_meets(statement, window):
@@ -117,17 +114,6 @@ def _via_meets(via: Via, window: Bounds) -> bool:
     dx = max(window.x0 - via.x, via.x - window.x1, 0)
     dy = max(window.y0 - via.y, via.y - window.y1, 0)
     return dx * dx + dy * dy < via.radius * via.radius
-
-
-def _cut_bar(wire: Wire, window: Bounds) -> Iterator[Wire]:
-    """A short cut for most wires of most layouts."""
-    (axis, length), x, y = wire.moves[0], wire.x, wire.y
-    along, low, high = (x, window.x0, window.x1) if axis == "H" else (y, window.y0, window.y1)
-    start, end = min(max(along, low), high), min(max(along + length, low), high)
-    if start != end:
-        x, y = (start, y) if axis == "H" else (x, start)
-        moves = (Move(axis, exact(end - start)),)
-        yield Wire(x, y, wire.width, moves, span=wire.span, comments=wire.comments)
 
 
 def _cut_wire(wire: Wire, window: Bounds) -> Iterator[Wire]:

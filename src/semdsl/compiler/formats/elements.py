@@ -2,9 +2,10 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -176,14 +177,28 @@ def _clipped_corners(wire: Wire) -> list[Wire]:
 
 
 def _traced(polygons: Any) -> list[Wire]:
+    """The wires of rectilinear polygons. Layouts repeat outlines, so each is traced only once."""
     parts = shapely.get_parts(polygons)
+    parts = parts[~shapely.is_empty(parts)]
     outlines, part_of = shapely.get_rings(parts, return_index=True)
-    points = shapely.get_coordinates(outlines).astype(np.int64).tolist()
-    ends = [0, *shapely.get_num_coordinates(outlines).cumsum().tolist()]
-    grouped: list[list[Sequence[Corner]]] = [[] for _ in parts]
-    for part, (start, end) in zip(part_of.tolist(), pairwise(ends), strict=True):
-        grouped[part].append(points[start:end])
-    return [wire for outline in grouped for wire in wires_of(outline)]
+    corners = shapely.bounds(parts)[:, :2].astype(np.int64)
+    counts = shapely.get_num_coordinates(outlines)
+    points = shapely.get_coordinates(outlines).astype(np.int64) - corners[part_of].repeat(counts, 0)
+    rings: list[list[bytes]] = [[] for _ in parts]
+    ends = pairwise([0, *counts.cumsum().tolist()])
+    for part, (start, end) in zip(part_of.tolist(), ends, strict=True):
+        rings[part].append(points[start:end].tobytes())
+
+    @cache
+    def trace(*outline: bytes) -> list[Wire]:
+        lines: Any = [np.frombuffer(ring, np.int64).reshape(-1, 2).tolist() for ring in outline]
+        return wires_of(lines)
+
+    return [
+        Wire(wire.x + x, wire.y + y, wire.width, wire.moves, wire.start_cap, wire.end_cap)
+        for outline, (x, y) in zip(rings, corners.tolist(), strict=True)
+        for wire in trace(*outline)
+    ]
 
 
 def _merged(polygons: Any) -> list[Any]:

@@ -115,11 +115,12 @@ def _run_gdstk(kind: str, file: Path, layers: list[Layer], answer: Path) -> str 
     """Have another process write `answer`. Returns what went wrong, if anything did."""
     damaged = f"a damaged or cut-off {kind} file"
     arguments = kind, str(file.resolve()), json.dumps(layers), str(answer)
+    packages = os.pathsep.join(map(os.path.abspath, sys.path))
     try:
         done = subprocess.run(
             [sys.executable, "-m", __name__, *arguments],
             cwd=answer.parent,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
+            env=os.environ | {"PYTHONPATH": packages, "OPENBLAS_NUM_THREADS": "1"},
             capture_output=True,
             timeout=PATIENCE_SECONDS + file.stat().st_size / PATIENCE_BYTES_PER_SECOND,
             check=False,

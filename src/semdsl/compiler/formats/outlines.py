@@ -8,7 +8,6 @@ caps. Coordinates are even whole numbers, so that centre lines are whole too.
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from itertools import groupby, pairwise
 from typing import TypeAlias
 
@@ -204,16 +203,16 @@ def _add_caps(chains: list[list[End]]) -> list[Wire]:
             continue
         chain = chains[index]
         points = [_tip(chain[0]), *(end[:2] for end in chain[1:-1]), _tip(chain[-1])]
-        wire = Wire(*points[0], chain[0][4], moves_through(points))
+        width, moves = chain[0][4], moves_through(points)
         caps = []
-        for end, move in (chain[0], wire.moves[0]), (chain[-1], wire.moves[-1]):
+        for end, move in (chain[0], moves[0]), (chain[-1], moves[-1]):
             pad, cap = pads.get((_tip(end), end[2], end[3]), (index, NO_CAP))
-            fits = cap.width > wire.width and cap.length <= magnitude(move.length)
+            fits = cap.width > width and cap.length <= magnitude(move.length)
             if fits and pad != index and pad not in taken:
                 taken |= {pad, index}
                 wires.pop(pad, None)
                 caps.append(cap)
             else:
                 caps.append(NO_CAP)
-        wires[index] = replace(wire, start_cap=caps[0], end_cap=caps[1])
+        wires[index] = Wire(*points[0], width, moves, caps[0], caps[1])
     return [wires[index] for index in sorted(wires)]
