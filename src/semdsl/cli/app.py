@@ -1,5 +1,6 @@
 """The `semdsl` command: finds the subcommand, and turns errors into one line and an exit status."""
 
+import gc
 import sys
 from importlib import import_module
 
@@ -7,7 +8,7 @@ import typer
 
 from semdsl.runtime.errors import EXPECTED, UsageError, describe
 
-#: Each is a module of this package with a function `command`. In the order `--help` shows.
+#: Each is a module of this package whose `command` is a function or a group.
 COMMANDS = (
     "reconstruct",
     "binarize",
@@ -45,12 +46,19 @@ def _root(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run the command line. Exits with 0 if all is well, 1 for bad input, 2 for a wrong call."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        # Importing numba makes objects by the million and frees none: collecting often is waste.
+        gc.set_threshold(100_000)
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
     app.callback()(_root)
     # Loading only the command that was called keeps start-up short.
     for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
-        app.command(name)(import_module(f"semdsl.cli.{name}").command)
+        command = import_module(f"semdsl.cli.{name}").command
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
     try:
         app(arguments, prog_name="semdsl")
     except EXPECTED as error:

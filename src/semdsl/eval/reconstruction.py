@@ -12,8 +12,10 @@ from semdsl.imaging.micrograph import ImageSource, Reading
 #: The other polarity is tried only for a program with more moves and vias per net than wiring
 #: has, or a poorer Dice. A plane with trenches or holes in it shows as one or the other.
 USUAL_LENGTH_PER_NET, USUAL_DICE = 4, 0.9
-#: It is suggested if its text is this many times shorter.
-FAR_SHORTER = 2
+#: It is suggested if its program is this many times shorter.
+FAR_SHORTER = 1.5
+#: Wiring covers less of a scan than this.
+MAX_FILL = 0.8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,8 +48,10 @@ class Reconstruction(Fit):
         reading = replace(self.reading, invert=not self.reading.invert)
         other = fit_image(self.micrograph, reading, detail=self.detail)
         fits = score(other.program, other.segmentation.mask).dice >= USUAL_DICE
-        shorter = FAR_SHORTER * len(str(other.program)) <= len(str(self.program))
-        return bool(other.program.statements) and fits and (shorter or scores.dice < USUAL_DICE)
+        shorter = FAR_SHORTER * (other.program.moves + other.program.vias) <= length
+        # All or nothing is a short program too, but no explanation.
+        telling = 0 < other.segmentation.mask.mean() < MAX_FILL
+        return bool(telling and fits and (shorter or scores.dice < USUAL_DICE))
 
 
 def reconstruct(

@@ -12,6 +12,8 @@ from semdsl.runtime.kernels import kernel
 
 #: A box inside a disc is at most this elongated, unless it is a sliver that others make up for.
 DISC_BOX_ASPECT = 4
+#: Where the frame cuts a box, its centre says little, so discs are sought only up to this size.
+MAX_CUT_DISC = 64
 #: Bumps of salt on an edge, and specks, come to this many pixels or fewer.
 SPECK = 3
 #: A box that sticks out by this many times its own width is a stub, however wide the rest is.
@@ -23,20 +25,19 @@ FALL = 0.8
 
 
 @kernel
-def with_discs(board: Board, boxes: Integers, discs: bool, exact: bool) -> Integers:
-    """The boxes as pieces, after the discs that those with rounded corners may lie in."""
-    pieces = np.zeros((2 * len(boxes), RADIUS + 1), np.int64)
-    first = len(boxes)
+def with_discs(board: Board, boxes: Integers, seeds: Integers) -> Integers:
+    """The boxes as pieces, after the best discs around the boxes `seeds`."""
+    pieces = np.zeros((len(seeds) + len(boxes), RADIUS + 1), np.int64)
+    first = len(seeds)
     for k, box in enumerate(boxes):
-        set_box(pieces[len(boxes) + k], box[0] * UNIT, box[1] * UNIT, box[2] * UNIT, box[3] * UNIT)
+        set_box(pieces[first + k], box[0] * UNIT, box[1] * UNIT, box[2] * UNIT, box[3] * UNIT)
+    for box in seeds:
         width, height = box[2] - box[0], box[3] - box[1]
-        wanted = discs and max(width, height) <= DISC_BOX_ASPECT * min(width, height)
-        if not wanted or (exact and not _is_rounded(board.owner, box)):
-            continue
         draft = np.zeros(PATH + 2, np.int64)
-        draft[KIND], draft[SIZE] = VIA, max(min(width, height) // 2, 1) * UNIT
+        draft[KIND], draft[SIZE] = VIA, max(max(width, height) // 2, 1) * UNIT
         draft[PATH], draft[PATH + 1] = (box[0] + width // 2) * UNIT, (box[1] + height // 2) * UNIT
-        for found in pieces[first : len(boxes)]:
+        wanted = True
+        for found in pieces[first : len(seeds)]:
             dx = draft[PATH] - found[0] - found[RADIUS]
             dy = draft[PATH + 1] - found[1] - found[RADIUS]
             wanted &= 4 * (dx * dx + dy * dy) > found[RADIUS] ** 2
@@ -53,17 +54,31 @@ def with_discs(board: Board, boxes: Integers, discs: bool, exact: bool) -> Integ
 
 
 @kernel
-def _is_rounded(owner: NDArray[np.int32], box: Integers) -> bool:
-    """Whether some corner of the box is on the net's outline, and none is sharp."""
-    exposed = False
-    for corner in range(4):
-        right, below = corner & 1, corner >> 1
-        x, y = box[2 * right], box[1 + 2 * below]
-        if 0 < x < owner.shape[1] and 0 < y < owner.shape[0]:
-            if is_sharp(owner, x, y):
-                return False
-            exposed |= owner_at(owner, x + right - 1, y + below - 1) == 0
-    return exposed
+def in_discs(owner: NDArray[np.int32], boxes: Integers) -> Integers:
+    """Those of a crisp net's largest boxes whose corners seem to lie on a circle."""
+    rows, columns = owner.shape
+    seeds = np.empty_like(boxes)
+    count = 0
+    for box in boxes:
+        width, height = box[2] - box[0], box[3] - box[1]
+        likely, exposed = max(width, height) <= DISC_BOX_ASPECT * min(width, height), False
+        is_cut = box[0] == 0 or box[1] == 0 or box[2] == columns or box[3] == rows
+        likely &= not is_cut or max(width, height) <= MAX_CUT_DISC
+        reach = int(np.hypot(width, height) / 2) - 2
+        for corner in range(4 * likely):
+            right, below = corner & 1, corner >> 1
+            x, y = box[2 * right], box[1 + 2 * below]
+            if 0 < x < columns and 0 < y < rows:
+                likely &= not is_sharp(owner, x, y)
+                exposed |= owner_at(owner, x + right - 1, y + below - 1) == 0
+            x = box[0] + width // 2 + reach * (right - below)
+            y = box[1] + height // 2 + reach * (right + below - 1)
+            if not is_cut and 0 <= x < columns and 0 <= y < rows:
+                likely &= owner_at(owner, x, y) != 0
+        if likely and exposed:
+            set_box(seeds[count], box[0], box[1], box[2], box[3])
+            count += 1
+    return seeds[:count]
 
 
 @kernel

@@ -12,14 +12,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from semdsl.compiler.geometry import UNIT, Integers
-from semdsl.dsl import limits
 from semdsl.dsl.nodes import Program, Shape, Via
 from semdsl.fit.assembly import NOTHING, Assembly, Part, Terms
 from semdsl.fit.board import SHORT, UNSEEN, Board, claim, swap
 from semdsl.fit.bridges import bridges
 from semdsl.fit.candidates import candidates
 from semdsl.fit.contacts import contacts
-from semdsl.fit.cover import SPECK, choose, with_discs
+from semdsl.fit.cover import SPECK, choose, in_discs, with_discs
 from semdsl.fit.drafts import RADIUS, Draft, bar_draft, pieces_of, statement, via_draft, whole
 from semdsl.fit.survey import Net, mark_holes, survey, typical_width
 from semdsl.runtime.errors import UsageError
@@ -36,6 +35,10 @@ CAP_SLACK = 0.04
 MAX_WIDTH = 40
 #: A bulge of up to this share of the line width starts no box of its own.
 TOLERANCE = 0.2
+
+#: A net may be a disc if its area is at most `BLOB` times its width squared (a disc's is once),
+#: and boxes gain less than `BOXY` of it. It is one if that gains more, and at least `ROUND`.
+BLOB, BOXY, ROUND = 1.5, 0.98, 0.75
 
 #: On a crisp net any pixel is worth a move, and no ground may be drawn on.
 EXACT_PRICE, EXACT_SPILL = 0.5, 16
@@ -134,7 +137,7 @@ class _Fitter:
         """
         effort = EXACT_EFFORT * net.area
         boxes = candidates(self.owner, net.number, net.sections, 0, effort, self.seen, 1)
-        pieces = with_discs(board, boxes, True, True)
+        pieces = with_discs(board, boxes, in_discs(self.owner, boxes))
         chosen, gain = choose(board, pieces, terms.price, 0.0, True)
         residual = net.area - gain
         few = len(chosen) == 1 or (chosen[:, RADIUS] == 0).sum() <= net.sharp_corners + 1
@@ -148,10 +151,17 @@ class _Fitter:
         mark_holes(self.owner, net.sections, net.width)
         effort = np.iinfo(np.int64).max
         boxes = candidates(self.owner, net.number, net.sections, tolerance, effort, self.seen, 2)
-        # On a rough wire, a bulge is a dogbone as likely as a via, so only a blob may be a disc.
-        is_blob = not has_vias and net.area <= 2 * net.width**2 <= limits.VIA_RADIUS**2
-        pieces = with_discs(board, boxes, is_blob, False)
-        return choose(board, pieces, terms.price, terms.slack, not has_vias)[0]
+        pieces = with_discs(board, boxes, boxes[:0])
+        chosen, gain = choose(board, pieces, terms.price, terms.slack, not has_vias)
+        # On a rough wire a bulge is as likely a dogbone, so only a whole net may be a disc.
+        if not has_vias and gain < BOXY * net.area and net.area <= BLOB * net.width**2:
+            swap(board, chosen, NOTHING)
+            bounds = np.hstack([net.sections.min(axis=0)[:2], net.sections.max(axis=0)[2:]])
+            disc = with_discs(board, boxes[:0], bounds[None])
+            if swap(board, NOTHING, disc) > max(gain, ROUND * net.area):
+                return disc
+            swap(board, disc, chosen)
+        return chosen
 
     def _connect(self, board: Board, net: Net, parts: list[Part]) -> list[Part]:
         """Add bridges where the one-piece `parts` need them, and note which parts touch."""
