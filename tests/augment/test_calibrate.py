@@ -11,6 +11,7 @@ from semdsl.augment.calibrate import calibrate, fit_look
 from semdsl.augment.families import generate_program
 from semdsl.augment.look import PRESETS, Look
 from semdsl.augment.sem import simulate
+from semdsl.augment.sem_signal import Sample, signal
 from semdsl.imaging.load import load
 from semdsl.imaging.micrograph import Reading
 from semdsl.runtime.errors import SemdslError, UsageError
@@ -25,14 +26,17 @@ def images_of(look):
 
 def assert_near(found, true, **tolerances):
     for name, tolerance in tolerances.items():
-        assert getattr(found, name) == pytest.approx(getattr(true, name), abs=tolerance), name
+        assert getattr(found, name) == pytest.approx(getattr(true, name), abs=tolerance), str(found)
 
 
 def test_every_effect_is_recovered_when_programs_are_known():
     true = replace(PRESETS["rims"], pull_back=0, roughness=0.3, jitter=0.2, streak_x=0.3)
     found = fit_look(zip(images_of(true), PROGRAMS, strict=True))
-    assert_near(found, true, ground=1, wire=1, via=6, glow=5, ring=10, shadow=5, charging=2)
-    assert_near(found, true, blur=0.1, glow_width=0.3, rounding=0.5, roughness=0.05, jitter=0.04)
+    # On lines of one width, levels trade against wide effects. The images must still agree.
+    assert_near(found, true, ground=1, wire=4, via=6, glow=5, ring=10, shadow=8, charging=2)
+    unseen = Sample(render(LINES) / np.float32(255))
+    assert np.abs(signal(unseen, found) - signal(unseen, true)).mean() < 1
+    assert_near(found, true, blur=0.1, glow_width=0.3, rounding=0.6, roughness=0.05, jitter=0.04)
     assert_near(found, true, correlation=3, shading=0.8, grain=0.6, halo=5)
     assert_near(found, true, detector_noise=0.15, shot_noise=0.03, streak_x=0.04, streak_y=0.04)
 

@@ -143,6 +143,16 @@ def test_rims_lie_on_the_bright_side_at_the_set_height():
     assert (bright.max(), dark.max()) == pytest.approx((210, 210), abs=2)
 
 
+def test_bloom_moves_what_is_seen_and_a_skirt_does_not():
+    text = "CANVAS 120 8 WIRE 60 0 60 0 0 0 0 V 8"
+    bloomed = shot(text, replace(GREY, blur=1.5, bloom=0.7))
+    assert crossings(bloomed.signal[4], 110) == pytest.approx([29.3, 90.7], abs=0.1)
+    assert np.array_equal(bloomed.mask, render(parse(text)))
+    skirted = shot(text, replace(GREY, blur=1, skirt=40)).signal[4]
+    assert crossings(skirted, 110) == pytest.approx([30, 90], abs=0.02)
+    assert skirted[24] > 65
+
+
 def test_vias_are_discs_or_rings_with_a_halo():
     text = "CANVAS 64 64 VIA 32 32 10"
     disc = shot(text, replace(GREY, halo=60, halo_width=4)).image[32]

@@ -59,7 +59,9 @@ def calibrate(images: ImageSource | Sequence[ImageSource], reading: Reading | No
         where = scan.name if len(sources) == 1 else f"{len(sources)} images"
         raise SemdslError(f"{where}: found no wires or vias to calibrate on")
     look, particles = _fit(patches), np.concatenate(foreign, dtype=np.float64)
-    return look.clipped(particle=round(np.median(particles))) if len(particles) else look
+    if len(particles):  # The upper quartile, since a particle's outline takes in some ground.
+        look = look.clipped(particle=round(np.quantile(particles, 0.75)))
+    return look
 
 
 def fit_look(pairs: Iterable[tuple[Grey, Program]]) -> Look:

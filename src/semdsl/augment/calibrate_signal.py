@@ -30,7 +30,13 @@ VIA_EFFECTS = {"ring": "ring_width", "halo": "halo_width"}
 EFFECTS = WIRE_EFFECTS | VIA_EFFECTS
 #: The least and most of some effects, in contrasts. Past these they would stand in for the wire's
 #: own level, and the look would go wrong on wires wider than those it was fitted to.
-BOUNDS = {"skirt": (0, 0.6), "shadow": (0, 1.5), "glow": (-0.3, math.inf)}
+BOUNDS = {
+    "bloom": (-1.5, 1.5),
+    "skirt": (0, 0.6),
+    "shadow": (0, 1.5),
+    "glow": (-0.3, math.inf),
+    "halo": (-0.5, math.inf),
+}
 #: The least, the first guess and the most, in line widths. A wider rim could not be told from a
 #: change of level, nor a narrower halo or shadow from a shift of the edge.
 LENGTHS = {
@@ -103,9 +109,8 @@ def first_guess(patches: Sequence[Patch], line_width: float) -> Look:
     if not _hollow(patches):
         effects["ring"] = 0  # Blurred, a ring would be one more way to draw a disc.
     lengths = {name: line_width * guess for name, (_, guess, _) in LENGTHS.items()}
-    return Look().clipped(
-        **effects, **lengths, ground=ground, wire=wire, via=wire, line_width=line_width
-    )
+    levels = {"ground": ground, "wire": wire, "via": wire, "bloom": 0.01}
+    return Look().clipped(**effects, **lengths, **levels, line_width=line_width)
 
 
 def fit_signal(patches: Sequence[Patch], look: Look) -> Look:
@@ -125,7 +130,7 @@ def fit_signal(patches: Sequence[Patch], look: Look) -> Look:
 
     # Wires first: vias are few and bright, and their errors would sway every setting.
     misfit = _Misfit(patches, away, outlier, with_vias=False)
-    look = _solve(misfit, look, ["ground", "wire"], ["blur", "rounding"], WIRE_EFFECTS)
+    look = _solve(misfit, look, ["ground", "wire", "bloom"], ["blur", "rounding"], WIRE_EFFECTS)
     if not any(region.any() for region in near):
         return replace(look, via=look.wire, via_blur=0, via_inset=0, ring=0, halo=0)
     misfit = _Misfit(patches, near, 2 * outlier, with_vias=True)
@@ -177,8 +182,11 @@ def _solve(
     count, optional = len(greys), range(len(levels), len(greys))
     contrast = max(abs(start.wire - start.ground), 1)
 
+    # Bloom is solved for in grey levels too: a tenth of a line width counts as one contrast.
+    units = np.array([0.1 * start.line_width / contrast if n == "bloom" else 1 for n in greys])
+
     def look_at(x: Vector) -> Look:
-        values = np.r_[x[:count], start.line_width * np.exp(x[count:])]
+        values = np.r_[x[:count] * units, start.line_width * np.exp(x[count:])]
         return start.clipped(**dict(zip(greys + sizes, values, strict=True)))
 
     @lru_cache(1)
@@ -193,6 +201,7 @@ def _solve(
     low, high = contrast * np.array([BOUNDS.get(name, (-np.inf, np.inf)) for name in greys]).T
     bounds = np.r_[low, least], np.r_[high, most]
     first = np.array([getattr(start, name) for name in greys + sizes])
+    first[:count] /= units
     first[count:] = np.log(first[count:] / start.line_width)
     first = first.clip(*bounds)
     rest = np.r_[np.zeros(count), guess]
@@ -204,7 +213,7 @@ def _solve(
         lambda x: np.vstack([slopes(*x), np.diag(restraint)]),
         bounds,
         x_scale=np.r_[np.full(count, contrast), np.ones(len(sizes))],
-        ftol=3e-4,
+        ftol=1e-4,
         max_nfev=25,
     )
     restraint[optional] *= 0.1  # The images alone decide what is needed.

@@ -41,6 +41,7 @@ class Look:
     correlation: float = _setting(12, 2, LONGEST, "px", "length over which roughness falls to 1/e")
 
     blur: float = _setting(0, 0, LONGEST, "px", "sigma of the beam")
+    bloom: float = _setting(0, -100, 100, "px", "how far outside its true place an edge is seen")
     skirt: float = _setting(0, 0, 255, "grey", "part of an edge's step that is spread wider")
     skirt_width: float = _setting(6, 0.5, LONGEST, "px", "sigma of that spread")
     glow: float = _setting(0, -255, 1000, "grey", "height of the rim on an edge's bright side")

@@ -31,6 +31,8 @@ def signal(sample: Sample, look: Look, rng: np.random.Generator | None = None) -
     shape = conductor.shape
     # A stream for each effect, so that adding a via or a particle changes nothing elsewhere.
     shading, grain, spread, lumps = rng.spawn(4) if rng else [None] * 4
+    if look.bloom:
+        conductor = _inset(conductor, -look.bloom)
     seen = blur(conductor, look.blur)
     grey = seen * (look.wire - look.ground)
     grey += look.ground
