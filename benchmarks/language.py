@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -62,12 +63,21 @@ def lark_and_pillow(parser: Lark, text: str) -> Image.Image:
     return image
 
 
+def seconds_each(work: Callable[[str], object], texts: list[str]) -> float:
+    """Processor time, which other load on the machine changes far less than the clock's."""
+    start = time.process_time()
+    for text in texts:
+        work(text)
+    return (time.process_time() - start) / len(texts)
+
+
 def text_to_pixels() -> None:
     plain = partial(lark_and_pillow, Lark(GRAMMAR.read_text(), parser="lalr"))
     for wires, count in (20, 100), (20_000, 1):
         texts = [random_program(wires, seed) for seed in range(count)]
-        ours = best_seconds(lambda texts=texts: [render(parse(text)) for text in texts]) / count
-        theirs = best_seconds(lambda texts=texts: [plain(text) for text in texts]) / count
+        ways = (lambda text: render(parse(text))), plain
+        rounds = [[seconds_each(way, texts) for way in ways] for _ in range(7)]
+        ours, theirs = map(min, zip(*rounds, strict=True))
         print(
             f"text to pixels, {wires:,} wires: {ours * 1e3:.2f} ms; "
             f"Lark tree and Pillow {theirs * 1e3:.2f} ms; {theirs / ours:.2f} times as fast"
@@ -92,10 +102,18 @@ def fmt_check(path: Path) -> subprocess.CompletedProcess[str]:
     )
 
 
+def processor_seconds(path: Path) -> float:
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    fmt_check(path)
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+
 def whole_process(path: Path) -> None:
     path.write_text(random_program(20, 0))
     fmt_check(path).check_returncode()
-    print(f"fmt --check, whole process: {best_seconds(partial(fmt_check, path), 10):.3f} s")
+    wall = best_seconds(partial(fmt_check, path), 10)
+    processor = min(processor_seconds(path) for _ in range(10))
+    print(f"fmt --check, whole process: {wall:.2f} s; processor time {processor:.2f} s")
     for name, make in PAST_A_LIMIT.items():
         path.write_text(make())
         start = time.perf_counter()

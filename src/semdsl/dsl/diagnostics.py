@@ -46,7 +46,7 @@ class Diagnostic:
     def __str__(self) -> str:
         """The message under its file, line and column, then the source line, carets and hint."""
         where = self.source.name if self.source else "<program>"
-        excerpts = []
+        excerpts: list[str] = []
         if self.source and self.span:
             where += ":{}:{}".format(*self.source.locate(self.span.start))
             excerpts += _excerpt(self.source, self.span, "^")
