@@ -1,6 +1,7 @@
 """Smoothing, shrinking and enlarging grey images, and the measure of their noise."""
 
 import math
+from functools import lru_cache
 from typing import TypeAlias
 
 import numpy as np
@@ -21,15 +22,20 @@ REACH = 2.5
 
 def blur(image: Field, sigma: float) -> Field:
     """Gaussian blur, for small sigmas: shrink the image first for a wide one."""
-    if sigma < 0.75:  # Three taps of the right variance, which a sampled Gaussian would lack.
-        taps = np.array([1 - sigma**2, sigma**2 / 2])
-    else:
-        taps = np.exp(-0.5 * (np.arange(math.ceil(REACH * sigma) + 1) / sigma) ** 2)
-        taps /= 2 * taps.sum() - 1
+    taps = _taps(sigma)
     blurred = np.empty_like(image)
     row = np.empty(image.shape[1] + 2 * len(taps) - 2, np.float32)
-    _convolve(image, taps.astype(np.float32), row, blurred)
+    _convolve(image, taps, row, blurred)
     return blurred
+
+
+@lru_cache(16)
+def _taps(sigma: float) -> Field:
+    """A Gaussian's weights, from the middle outwards."""
+    if sigma < 0.75:  # Three taps of the right variance, which a sampled Gaussian would lack.
+        return np.array([1 - sigma**2, sigma**2 / 2], np.float32)
+    taps = np.exp(-0.5 * (np.arange(math.ceil(REACH * sigma) + 1) / sigma) ** 2)
+    return (taps / (2 * taps.sum() - 1)).astype(np.float32)
 
 
 def halve(image: Field) -> Field:
@@ -52,6 +58,7 @@ def enlarge(image: Field, factor: float, shape: tuple[int, ...]) -> Field:
     return enlarged
 
 
+@lru_cache(16)
 def _neighbours(
     size: int, factor: float, available: int
 ) -> tuple[NDArray[np.int64], NDArray[np.int64], Field]:

@@ -14,9 +14,12 @@ CELL_WIDTHS, CELL_POINTS = 3, 8
 STRAY = 0.5
 #: Rounds of sorting plateaus into ground and wire. Each can follow shading a little further.
 ROUNDS = 3
-#: Pairs of a ratio of contrast to noise, and the most smoothing (sigma, in line widths) that it
-#: is worth: a little for smooth outlines, and more to keep lines whole.
-SMOOTHING = ((40, 1 / 8), (11, 1 / 3.5))
+#: Smoothing aims at this ratio of contrast to noise, which keeps lines whole, but its sigma stays
+#: below this many line widths.
+WHOLE = (12, 1 / 3.5)
+#: The same for smooth outlines. Noise moves an edge by its length over the ratio, so sharp edges
+#: need only enough to hold that to `JITTER` pixels.
+SMOOTH, JITTER = (40, 1 / 8), 1 / 8
 #: Relief is held to within this of ground and wire, or to within what noise alone would do.
 OVERSHOOT = 0.15
 
@@ -49,16 +52,15 @@ class Levels:
             ground += _around(low + high - stretch * highs, lows + highs, 0.8) * height
             height *= 1 + np.clip(stretch, -STRAY, STRAY)
         cell = CELL_POINTS * step
-        self._cell = cell * view.shrink
-        self._height, self._ground = height, ground
-        self._view = view
+        self._shrink, self._cell = view.shrink, cell * view.shrink
+        self._ground = view.shading + enlarge(ground, cell, view.shading.shape)
+        self._scale = 1 / height
 
     def flatten(self, image: Field, shrink: int) -> Field:
         """Turn the scan, shrunk by this factor, into its relief."""
-        image = image - enlarge(self._view.shading, self._view.shrink / shrink, image.shape)
-        image -= enlarge(self._ground, self._cell / shrink, image.shape)
-        image *= enlarge(1 / self._height, self._cell / shrink, image.shape)
-        return image
+        relief = image - enlarge(self._ground, self._shrink / shrink, image.shape)
+        relief *= enlarge(self._scale, self._cell / shrink, image.shape)
+        return relief
 
 
 def _cell_sums(points: Field) -> Field:
@@ -75,7 +77,8 @@ def smoothing(found: Survey) -> float:
     """The sigma that brings noise down far enough, but spares the lines."""
     noise = found.view.noise / (found.wire - found.ground)
     per_ratio = VIEW_BLUR * found.view.shrink * noise  # Noise falls as the sigma grows.
-    return max(min(ratio * per_ratio, share * found.fineness) for ratio, share in SMOOTHING)
+    aims = WHOLE, (min(SMOOTH[0], found.edge / JITTER), SMOOTH[1])
+    return max(min(ratio * per_ratio, share * found.fineness) for ratio, share in aims)
 
 
 def relief_of(pyramid: Pyramid, levels: Levels, sigma: float) -> Field:

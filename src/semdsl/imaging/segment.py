@@ -74,7 +74,8 @@ def _segment_pattern(pyramid: Pyramid, found: Survey, greys: tuple[float, float]
     # What is brighter than the wire is sought in the survey's view, where it has a known size.
     shrink, width = found.view.shrink, found.width / found.view.shrink
     sharp = levels.flatten(found.view.unsmoothed, shrink)
-    vias = bright_vias(sharp, width, found.view.noise / (found.wire - found.ground))
+    finer = sharp if shrink == 1 else levels.flatten(pyramid[shrink.bit_length() - 2], shrink // 2)
+    vias = bright_vias(sharp, finer, width, found.view.noise / (found.wire - found.ground))
     coarse = blur(sharp, VIEW_BLUR)
     lumps = particles(coarse, width, vias)
     if lumps is not None:

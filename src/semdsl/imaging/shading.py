@@ -6,11 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from semdsl.imaging.filters import Field
+from semdsl.runtime.kernels import kernel
 
 #: The trend is a polynomial of this degree: a tilt, vignetting, and a wave or two.
 DEGREE = 5
 #: It is fitted to this many pairs of points, at most this share of the frame apart.
-PAIRS, PAIR_REACH = 1500, 0.2
+PAIRS, PAIR_REACH = 1200, 0.2
 #: The degree fitted in each round of reweighting. Starting low keeps it from fitting the pattern.
 ROUNDS = (1, 2, 2, DEGREE, DEGREE, DEGREE)
 #: Holds terms near zero, the higher ones more, where few pairs say otherwise.
@@ -18,9 +19,9 @@ DAMPING = 0.05
 #: More than this share of pairs have both ends on one level, even among dense lines.
 ALIKE = 0.4
 
-_TERMS = np.add.outer(np.arange(DEGREE + 1), np.arange(DEGREE + 1)) <= DEGREE
-_TERMS[0, 0] = False
-_DEGREES = np.add(*np.nonzero(_TERMS))
+# The terms, lowest degree first, and the degree of each down and across.
+_DEGREES, _DOWN = np.array([(d, k) for d in range(1, DEGREE + 1) for k in range(d + 1)]).T
+_ACROSS = _DEGREES - _DOWN
 
 
 def trend(image: Field, noise: float) -> Field:
@@ -35,25 +36,46 @@ def trend(image: Field, noise: float) -> Field:
     slopes = np.abs(image[rows - 1, columns] - values) + np.abs(image[rows, columns - 1] - values)
     steeper = slopes.max(axis=0)  # Pairs with an end on an edge say nothing of the shading.
     usable = steeper <= max(np.partition(steeper, PAIRS // 2)[PAIRS // 2], 3 * noise)
-    design, rise = design[usable], (values[1] - values[0])[usable]
-    terms = np.zeros(design.shape[1])
-    rank = int(ALIKE * len(rise))
+    # A row for each pair: the rise of each term from end to end, and last, of the image.
+    pairs = np.ascontiguousarray(np.column_stack([design, values[1] - values[0]])[usable])
+    lines = np.ascontiguousarray(pairs.T)
+    terms = np.zeros((1, len(lines)), np.float32)
+    terms[0, -1] = -1
+    rank = int(ALIKE * len(pairs))
     for degree in ROUNDS:
-        miss = np.abs(rise - design @ terms)
-        far = (miss / (2.5 * max(np.partition(miss, rank)[rank], noise))) ** 2
+        miss = np.abs(_product(terms, lines)[0])
+        far = (miss / (2.5 * max(np.partition(miss, rank)[rank], np.float32(noise)))) ** 2
         # The first round seeks the median, which any start leads to. The rest drop outliers.
         weights = (1 + far) ** -0.5 if degree == 1 else np.exp(-np.minimum(far, 30))
-        weighted = design.T * weights
-        damping = np.diag(np.where(degree < _DEGREES, 1e9, DAMPING * _DEGREES**3))
-        terms = np.linalg.solve(weighted @ design + damping, weighted @ rise)
-    table = np.zeros(_TERMS.shape, np.float32)
-    table[_TERMS] = terms
-    down, across = (_powers((np.arange(n, dtype=np.float32) + 0.5) / n) for n in image.shape)
-    return down @ table @ across.T
+        count = np.count_nonzero(degree >= _DEGREES)
+        sums = _product(lines[:count] * weights, pairs)
+        damping = np.diag(DAMPING * _DEGREES[:count] ** 3)
+        terms[0, :count] = np.linalg.solve(sums[:, :count] + damping, sums[:, -1])
+    table = np.zeros((DEGREE + 1, DEGREE + 1), np.float32)
+    table[_DOWN, _ACROSS] = terms[0, :-1]
+    down, across = (_powers((np.arange(n) + 0.5) / n) for n in image.shape)
+    return _product(_product(down, table), np.ascontiguousarray(across.T))
+
+
+def _product(left: Field, right: Field) -> Field:
+    """left @ right. BLAS would start threads, which on a busy machine take ten times as long."""
+    product = np.zeros((len(left), right.shape[1]), np.float32)
+    _multiply(left, right, product)
+    return product
+
+
+@kernel
+def _multiply(left: Field, right: Field, product: Field) -> None:
+    for j in range(len(left)):
+        target = product[j]
+        for k in range(len(right)):
+            row, factor = right[k], left[j, k]
+            for i in range(len(target)):
+                target[i] += factor * row[i]
 
 
 @cache
-def _pairs() -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def _pairs() -> tuple[NDArray[np.float64], Field]:
     """Pairs' places in the unit square, by axis and end, and each term's rise between them."""
     # Multiples of irrational numbers spread evenly, and are the same in every run.
     y, x, length = np.outer(np.sqrt([2, 3, 5]), np.arange(PAIRS)) % 1
@@ -62,7 +84,7 @@ def _pairs() -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     step = np.array([length * (1 - across), length * across])
     start = np.array([y, x]) * (1 - step)
     places = np.stack([start, start + step], axis=1)
-    terms = (_powers(places[0])[..., None] * _powers(places[1])[..., None, :])[..., _TERMS]
+    terms = _powers(places[0])[..., _DOWN] * _powers(places[1])[..., _ACROSS]
     return places, terms[1] - terms[0]
 
 

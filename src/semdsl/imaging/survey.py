@@ -43,13 +43,16 @@ SPARSE = 0.12
 #: Rims are bright as scanned, so inverted they lie below the ground and might pass for it. There
 #: a threshold above most of the scan counts this many times more.
 RIM_HANDICAP = 4
+#: The power to which a gap's width counts: enough to prefer wires to patches of shading. At 1, as
+#: in Otsu's method, bright vias are preferred to wires.
+BOLDNESS = 0.4
 #: Thresholds tried, evenly spaced over the range of the plateaus.
 THRESHOLDS = 96
 
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """A scan at one magnification: shrunk, lightly smoothed, and rid of the trend of its shading."""
+    """A scan at one magnification: shrunk, lightly smoothed, and rid of its broad shading."""
 
     shrink: int  #: scan pixels to one of its own
     image: Field
@@ -68,6 +71,7 @@ class Survey:
     wire: float
     width: float  #: of a typical line
     space: float  #: between neighbouring lines
+    edge: float  #: from ground to wire, at the slope that edges have halfway
 
     @property
     def fineness(self) -> float:
@@ -94,7 +98,11 @@ def survey(pyramid: Pyramid, dark_rims: bool) -> Survey | None:
     """
     found = None
     noise = np.inf
-    for halvings in range(max((min(pyramid[0].shape) // SMALLEST_VIEW).bit_length(), 1)):
+    last = max((min(pyramid[0].shape) // SMALLEST_VIEW).bit_length() - 1, 0)
+    for halvings in range(last + 1):
+        if found and found.fineness >= WORKING_WIDTH << halvings and halvings < last:
+            noise *= NOISE_FALL
+            continue  # Lines are known to be too wide in this view as well.
         view = _view(pyramid[halvings], 1 << halvings, noise)
         noise = view.noise * (NOISE_FALL if found else 1)
         here = _read(view, dark_rims)
@@ -154,9 +162,10 @@ def _read(view: View, dark_rims: bool) -> Survey | None:
     if min(width, space) <= GRIT and rectilinear < 0:
         return None
     side = max(view.image.shape) * view.shrink
-    if _edge_length(view, ground, wire) > max(SOFTEST, SOFTEST_SHARE * side):
+    edge = _edge_length(view, ground, wire)
+    if edge > max(SOFTEST, SOFTEST_SHARE * side):
         return None
-    return Survey(view, ground, wire, width * view.shrink, space * view.shrink)
+    return Survey(view, ground, wire, width * view.shrink, space * view.shrink, edge)
 
 
 def _split(
@@ -164,8 +173,8 @@ def _split(
 ) -> tuple[float, float] | None:
     """The two levels either side of the gap in sorted values that best divides them.
 
-    Of the thresholds that lie in a real gap, the one nearest the mean has the most contrast
-    over the most area. Unlike Otsu's, that choice is not drawn to a few very bright vias.
+    Of the thresholds that lie in a real gap, the best has the most light above the mean, and a
+    wide, clear gap. Unlike Otsu's, that choice is not drawn to a few very bright vias.
     """
     count = len(values)
 
@@ -182,18 +191,21 @@ def _split(
     contrast = wire - ground
     low, high = ground + contrast / 3, wire - contrast / 3
     rarer = np.minimum(below(low), count - below(high))
+    filled = (below(high) - below(low)) / np.maximum(rarer, 1)
     real = (
         (contrast >= max(SEPARATION * noise, LEAST_CONTRAST))
-        & (below(high) - below(low) <= valley * rarer)
+        & (filled <= valley)
+        & (rarer >= LEAST_SUPPORT)
         & (below(wire + contrast) - darker >= MAJORITY * (count - darker))
         & (low <= cuts)
         & (cuts <= high)
     )
     if not real.any():
         return None
-    excess = np.cumsum(values - values.mean())
-    favour = np.where(dark_rims & (2 * darker > count), RIM_HANDICAP, 1)
-    best = np.argmin(np.where(real, favour * np.abs(contrast) ** 0.25 * excess[darker - 1], np.inf))
+    excess = -np.cumsum(values - values.mean())[darker - 1]
+    merit = excess * np.abs(contrast) ** BOLDNESS * (1 - filled)
+    merit[dark_rims & (2 * darker > count)] *= RIM_HANDICAP
+    best = np.argmax(np.where(real, merit, -np.inf))
     return float(ground[best]), float(wire[best])
 
 
@@ -212,7 +224,7 @@ def _edge_length(view: View, ground: float, wire: float) -> float:
 
 
 def _run_lengths(image: Field, ground: float, wire: float) -> tuple[float, float]:
-    """The median length of the runs of wire, and the lower quartile for ground.
+    """The median length of the runs of wire, and the length of the shortest eighth for ground.
 
     Many more rows and columns cross a line than follow it, so these are its width and its space.
     """
@@ -221,7 +233,7 @@ def _run_lengths(image: Field, ground: float, wire: float) -> tuple[float, float
     for lines in (image[::step], image.T[::step]):
         _count_runs(np.ascontiguousarray(lines), ground, wire - ground, counts)
     so_far = counts.cumsum(axis=1)
-    typical = (so_far * [[4], [2]] >= so_far[:, -1:]).argmax(axis=1)
+    typical = (so_far * [[8], [2]] >= so_far[:, -1:]).argmax(axis=1)
     space, width = np.where(so_far[:, -1], typical, min(image.shape) / 4)
     return max(float(width), 1), max(float(space), 1)
 

@@ -23,8 +23,9 @@ SMALLEST, LARGEST = 0.2, 1.6
 #: This share of its outline lies within this share of a radius of its circle. The rest may run
 #: into a neighbouring via.
 AGREEING, TOLERANCE = 0.7, 0.2
-#: A spot that rises this far is a via even if half its outline is hidden, by the frame or by others.
-PLAIN = 0.6
+#: A spot that rises this far is a via even if the frame or other vias hide half its outline. A
+#: dimmer one, which might be a bright patch of wire, must show this share of a whole circle.
+PLAIN, DIM_AGREEING = 0.45, 0.8
 #: Vias that touch are told apart by a waist this much dimmer, as a share of their rise.
 WAIST = 0.02
 #: Outlines are traced after smoothing by a pixel for each this much noise, in wire heights.
@@ -36,11 +37,16 @@ ROUND, ROUGH = 0.07, 0.2
 NONE = np.empty((0, 3))
 
 
-def bright_vias(relief: Field, width: float, noise: float) -> Floats:
-    """Rows of x, y, radius for the discs and rings that are brighter than the wire."""
-    relief = blur(relief, min(max(noise / QUIET, 0.4), width / 5))
-    spots = _spots(relief, width, noise)
-    return _distinct(np.concatenate([spots, _rings(relief, width)]), relief.shape)
+def bright_vias(relief: Field, finer: Field, width: float, noise: float) -> Floats:
+    """Rows of x, y, radius for the discs and rings that are brighter than the wire.
+
+    `finer` is the same relief, or one with twice the pixels each way, where thin rings still show.
+    """
+    zoom = round(len(finer) / len(relief))
+    sigma = min(max(noise / QUIET, 0.4), width / 5)
+    spots = _spots(blur(relief, sigma), width, noise)
+    rings = _rings(blur(finer, min(max(zoom * noise / QUIET, 0.4), width / 5)), zoom * width)
+    return _distinct(np.concatenate([rings / zoom, spots]), relief.shape)
 
 
 def _spots(relief: Field, width: float, noise: float) -> Floats:
@@ -61,8 +67,8 @@ def _spots(relief: Field, width: float, noise: float) -> Floats:
         lengths[waists < lengths] = np.nan
         centres, radii, misses = fit(centres, lengths, 1.5 * TOLERANCE)
     seen = np.count_nonzero(~np.isnan(misses), axis=1)
-    needed = np.where(rises > PLAIN, RAYS // 2, RAYS - 2)
-    keep = np.count_nonzero(misses < TOLERANCE, axis=1) >= AGREEING * np.maximum(seen, needed)
+    needed = np.where(rises > PLAIN, AGREEING * np.maximum(seen, RAYS / 2), DIM_AGREEING * RAYS)
+    keep = np.count_nonzero(misses < TOLERANCE, axis=1) >= needed
     keep &= np.count_nonzero(np.isinf(misses), axis=1) <= 1
     keep &= (radii >= SMALLEST * width) & (radii <= reach)
     around = sample(relief, centres[:, None] + 1.4 * radii[:, None, None] * HEADINGS)
@@ -139,10 +145,11 @@ def lone_vias(relief: Field, blobs: Blobs, known: Floats) -> Floats:
     """Rows of x, y, radius for the round components that hold none of the `known` vias."""
     sizes, cut = blobs.sizes, blobs.cut.any(axis=1)
     longer = sizes.max(axis=1)
-    chosen = ((longer < 1.6 * sizes.min(axis=1)) | cut) & (longer < min(relief.shape))
+    chosen = (longer < np.where(cut, 8, 1.6) * sizes.min(axis=1)) & (longer < min(relief.shape))
+    if len(known) and chosen.any():
+        chosen &= blobs.highest(discs(known, relief.shape), chosen) < 1
     if not chosen.any():
         return NONE
-    chosen &= blobs.highest(discs(known, relief.shape), chosen) < 1
     centres, boxes, sides = blobs.centres[chosen], blobs.boxes[chosen], blobs.cut[chosen]
     cut, longer = cut[chosen], longer[chosen]
     circles = fit(centres, trace(relief, centres, 0.5, longer), 0.5)
