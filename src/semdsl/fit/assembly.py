@@ -171,14 +171,12 @@ class Assembly:
                 refused.add(pair)
 
     def _join_pair(self, part: Part, other: Part, boldness: float) -> bool:
-        narrow, wide = part.draft, other.draft
-        if narrow[SIZE] > wide[SIZE]:
-            narrow, wide = wide, narrow
-        drafts = proposals.joins(proposals.readings(narrow), proposals.readings(wide))
+        first, second = part.draft, other.draft
+        drafts = proposals.joins(first, second)
         if self.terms.exact:
             return any(self._replace([part, other], draft) for draft in drafts)
-        shorter = min(length(narrow[PATH:]), length(wide[PATH:])) / UNIT
-        caps = self._cap_cost(narrow) + self._cap_cost(wide)
+        shorter = min(length(first[PATH:]), length(second[PATH:])) / UNIT
+        caps = self._cap_cost(first) + self._cap_cost(second)
         evened = EVEN * self.terms.slack * UNIT
         joined = False
         drafts = [draft for draft in drafts if draft[TAIL_LENGTH] <= DOGBONE * draft[TAIL_WIDTH]]
@@ -187,10 +185,10 @@ class Assembly:
                 self._improve(part, draft, HOPE * self.terms.price)
                 continue
             saved = self.terms.price + self.terms.slack * shorter
-            if move_count(draft) >= move_count(narrow) + move_count(wide):
+            if move_count(draft) >= move_count(first) + move_count(second):
                 saved = (
                     BEND * self.terms.price
-                    + min(wide[SIZE] - narrow[SIZE], evened) / UNIT * shorter
+                    + min(abs(second[SIZE] - first[SIZE]), evened) / UNIT * shorter
                 )
             needed = self._cap_cost(draft) - caps - boldness * saved
             joined = self._replace([part, other], draft, needed, needed - HOPE * saved)

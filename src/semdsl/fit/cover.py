@@ -1,19 +1,12 @@
 """Choosing the few candidate boxes and discs that explain a net."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from semdsl.compiler.geometry import UNIT, Integers, set_box
+from semdsl.compiler.geometry import UNIT, Integers
 from semdsl.fit.board import UNSEEN, Board, swap
-from semdsl.fit.drafts import KIND, PATH, RADIUS, SIZE, VIA, pieces_of
-from semdsl.fit.survey import is_sharp, owner_at
-from semdsl.fit.tuning import tune
+from semdsl.fit.drafts import RADIUS
 from semdsl.runtime.kernels import kernel
 
-#: A box inside a disc is at most this elongated, unless it is a sliver that others make up for.
-DISC_BOX_ASPECT = 4
-#: Where the frame cuts a box, its centre says little, so discs are sought only up to this size.
-MAX_CUT_DISC = 64
 #: Bumps of salt on an edge, and specks, come to this many pixels or fewer.
 SPECK = 3
 #: A box that sticks out by this many times its own width is a stub, however wide the rest is.
@@ -22,63 +15,6 @@ STUB = 1
 SLIVER = 0.3
 #: Candidates are taken in rounds of falling gain, which is near enough to best first.
 FALL = 0.8
-
-
-@kernel
-def with_discs(board: Board, boxes: Integers, seeds: Integers) -> Integers:
-    """The boxes as pieces, after the best discs around the boxes `seeds`."""
-    pieces = np.zeros((len(seeds) + len(boxes), RADIUS + 1), np.int64)
-    first = len(seeds)
-    for k, box in enumerate(boxes):
-        set_box(pieces[first + k], box[0] * UNIT, box[1] * UNIT, box[2] * UNIT, box[3] * UNIT)
-    for box in seeds:
-        width, height = box[2] - box[0], box[3] - box[1]
-        draft = np.zeros(PATH + 2, np.int64)
-        draft[KIND], draft[SIZE] = VIA, max(max(width, height) // 2, 1) * UNIT
-        draft[PATH], draft[PATH + 1] = (box[0] + width // 2) * UNIT, (box[1] + height // 2) * UNIT
-        wanted = True
-        for found in pieces[first : len(seeds)]:
-            dx = draft[PATH] - found[0] - found[RADIUS]
-            dy = draft[PATH + 1] - found[1] - found[RADIUS]
-            wanted &= 4 * (dx * dx + dy * dy) > found[RADIUS] ** 2
-        if wanted:
-            gain = swap(board, pieces[:0], pieces_of(draft))
-            gain += int(tune(board, draft, pieces[:0], 0.0))
-            disc = pieces_of(draft)
-            swap(board, disc, pieces[:0])
-            if gain > 0:
-                first -= 1
-                for column in range(RADIUS + 1):
-                    pieces[first, column] = disc[0, column]
-    return pieces[first:]
-
-
-@kernel
-def in_discs(owner: NDArray[np.int32], boxes: Integers) -> Integers:
-    """Those of a crisp net's largest boxes whose corners seem to lie on a circle."""
-    rows, columns = owner.shape
-    seeds = np.empty_like(boxes)
-    count = 0
-    for box in boxes:
-        width, height = box[2] - box[0], box[3] - box[1]
-        likely, exposed = max(width, height) <= DISC_BOX_ASPECT * min(width, height), False
-        is_cut = box[0] == 0 or box[1] == 0 or box[2] == columns or box[3] == rows
-        likely &= not is_cut or max(width, height) <= MAX_CUT_DISC
-        reach = int(np.hypot(width, height) / 2) - 2
-        for corner in range(4 * likely):
-            right, below = corner & 1, corner >> 1
-            x, y = box[2 * right], box[1 + 2 * below]
-            if 0 < x < columns and 0 < y < rows:
-                likely &= not is_sharp(owner, x, y)
-                exposed |= owner_at(owner, x + right - 1, y + below - 1) == 0
-            x = box[0] + width // 2 + reach * (right - below)
-            y = box[1] + height // 2 + reach * (right + below - 1)
-            if not is_cut and 0 <= x < columns and 0 <= y < rows:
-                likely &= owner_at(owner, x, y) != 0
-        if likely and exposed:
-            set_box(seeds[count], box[0], box[1], box[2], box[3])
-            count += 1
-    return seeds[:count]
 
 
 @kernel

@@ -18,7 +18,8 @@ from semdsl.fit.board import SHORT, UNSEEN, Board, claim, swap
 from semdsl.fit.bridges import bridges
 from semdsl.fit.candidates import candidates
 from semdsl.fit.contacts import contacts
-from semdsl.fit.cover import SPECK, choose, in_discs, with_discs
+from semdsl.fit.cover import SPECK, choose
+from semdsl.fit.discs import round_off, with_discs
 from semdsl.fit.drafts import RADIUS, Draft, bar_draft, pieces_of, statement, via_draft, whole
 from semdsl.fit.survey import Net, mark_holes, survey, typical_width
 from semdsl.runtime.errors import UsageError
@@ -47,7 +48,7 @@ EXACT_RESIDUAL = 0.06
 #: Candidates for a crisp net overlap little. Past this many times its area, it is not one.
 EXACT_EFFORT = 24
 
-#: A net is dirt, left unexplained, below this share of a square of the typical line width...
+#: A rough net is dirt, left unexplained, below this share of the typical line width squared...
 DIRT = 0.25
 #: ...unless it has this many pixels, which matters where planes set the typical width.
 MAX_DIRT = 64
@@ -104,23 +105,26 @@ class _Fitter:
         narrowest = min(typical // 2, int(TOLERANCE * MAX_WIDTH))
         for net in self.nets:
             known = vias_of.get(net.number, [])
-            is_drawn = self.may_be_drawn and net.sharp_corners >= 2
-            if known or is_drawn or net.area >= dirt:
-                yield self._fit_net(net._replace(width=max(net.width, narrowest)), known)
+            net = net._replace(width=max(net.width, narrowest))
+            yield self._fit_net(net, known, is_dirt=net.area < dirt and not known)
 
-    def _fit_net(self, net: Net, vias: list[tuple[int, int, int]]) -> list[Part]:
-        rough = Board(self.owner, self.cover, net.number, 1)
-        placed = [part for via in vias for part in _place_via(rough, *via)]
+    def _fit_net(self, net: Net, vias: list[tuple[int, int, int]], is_dirt: bool) -> list[Part]:
         board = Board(self.owner, self.cover, net.number, EXACT_SPILL)
         terms = Terms(EXACT_PRICE / self.detail**3, 0.0, 0.0, exact=True)
-        chosen = self._cover_exactly(board, net, terms) if self.may_be_drawn else None
+        chosen, placed = None, []
+        if self.may_be_drawn and net.area > SPECK:
+            spare = 0 if is_dirt else SPECK + EXACT_RESIDUAL * len(net.sections)
+            chosen = self._cover_exactly(board, net, terms, spare)
         if chosen is None:
+            if is_dirt:
+                return []
             width, detail = min(net.width, MAX_WIDTH), self.detail
             slack = max(SLACK * width, MIN_SLACK) / detail
             price, cap_slack = PRICE * width**2 / detail, CAP_SLACK * width / detail
-            board, terms = rough, Terms(price, slack, cap_slack, exact=False)
+            board, terms = board._replace(spill=1), Terms(price, slack, cap_slack, exact=False)
+            placed = [part for via in vias for part in _place_via(board, *via)]
             chosen = self._cover_roughly(board, net, terms, bool(placed))
-        parts = placed + [_part(whole(_draft(piece))) for piece in chosen.tolist()]
+        parts = placed + [_part(_draft(piece)) for piece in chosen.tolist()]
         if len(parts) > 1:
             parts = self._connect(board, net, parts)
         if len(parts) > 1 or not terms.exact:
@@ -129,19 +133,20 @@ class _Fitter:
                 claim(self.owner, part.pieces)
         return parts
 
-    def _cover_exactly(self, board: Board, net: Net, terms: Terms) -> Integers | None:
+    def _cover_exactly(self, board: Board, net: Net, terms: Terms, spare: float) -> Integers | None:
         """The pieces of a net that was drawn rather than imaged, or None if it was not.
 
-        It was if boxes and discs inside it leave next to nothing, and its sharp corners account
-        for the boxes. Slopes and rough edges take many boxes and have no such corners.
+        It was if boxes and discs inside it leave at most `spare`, and its sharp corners and
+        wide discs account for the boxes. Slopes and rough edges take many boxes and have no such corners.
         """
         effort = EXACT_EFFORT * net.area
         boxes = candidates(self.owner, net.number, net.sections, 0, effort, self.seen, 1)
-        pieces = with_discs(board, boxes, in_discs(self.owner, boxes))
+        pieces = with_discs(self.owner, net.number, boxes, True)
         chosen, gain = choose(board, pieces, terms.price, 0.0, True)
-        residual = net.area - gain
-        few = len(chosen) == 1 or (chosen[:, RADIUS] == 0).sum() <= net.sharp_corners + 1
-        if gain and few and residual <= SPECK + EXACT_RESIDUAL * len(net.sections):
+        radii = chosen[:, RADIUS].tolist()
+        ends = net.sharp_corners + sum(2 * radius >= net.width * UNIT for radius in radii)
+        few = radii.count(0) <= 2 * ends + 1
+        if gain and few and net.area - gain <= spare:
             return chosen
         swap(board, chosen, NOTHING)
         return None
@@ -151,16 +156,12 @@ class _Fitter:
         mark_holes(self.owner, net.sections, net.width)
         effort = np.iinfo(np.int64).max
         boxes = candidates(self.owner, net.number, net.sections, tolerance, effort, self.seen, 2)
-        pieces = with_discs(board, boxes, boxes[:0])
+        pieces = with_discs(self.owner, net.number, boxes, False)
         chosen, gain = choose(board, pieces, terms.price, terms.slack, not has_vias)
         # On a rough wire a bulge is as likely a dogbone, so only a whole net may be a disc.
         if not has_vias and gain < BOXY * net.area and net.area <= BLOB * net.width**2:
-            swap(board, chosen, NOTHING)
-            bounds = np.hstack([net.sections.min(axis=0)[:2], net.sections.max(axis=0)[2:]])
-            disc = with_discs(board, boxes[:0], bounds[None])
-            if swap(board, NOTHING, disc) > max(gain, ROUND * net.area):
-                return disc
-            swap(board, disc, chosen)
+            disc = round_off(board, net, chosen, float(max(ROUND * net.area - gain, 1)))
+            return chosen if disc is None else disc
         return chosen
 
     def _connect(self, board: Board, net: Net, parts: list[Part]) -> list[Part]:
@@ -193,7 +194,9 @@ def _part(draft: Draft) -> Part:
 
 def _draft(piece: list[int]) -> Draft:
     x0, y0, x1, y1, radius = piece
-    return via_draft(x0 + radius, y0 + radius, radius) if radius else bar_draft(x0, y0, x1, y1)
+    if radius:
+        return via_draft(x0 + radius, y0 + radius, radius)
+    return whole(bar_draft(x0, y0, x1, y1))
 
 
 def _place_via(board: Board, x: int, y: int, radius: int) -> list[Part]:

@@ -46,46 +46,56 @@ def readings(draft: Draft) -> list[Draft]:
     return found + [reverse(each) for each in found]
 
 
-def joins(narrow: list[Draft], wide: list[Draft]) -> list[Draft]:
-    """Single wires that might replace two, given their `readings`; those of fewest moves first."""
-    found = []
-    for first in narrow:
-        width, path = first[SIZE], first[PATH:]
-        before, lane, tip = path[-3:]
-        axis, heading = last_axis(first), 1 if tip > before else -1
-        for second in wide:
-            other, rest = second[SIZE], second[PATH:]
-            start, next_lane, after = rest[:3]
-            reach = REACH * max(width, other)
-            if second[KIND] != axis:
-                if abs(tip - next_lane) > reach or abs(start - lane) > reach:
-                    continue
-                if (next_lane - before) * heading <= 0 or (after - lane) * (after - start) <= 0:
-                    continue
-                capped = length([lane, *rest[1:]]) + width // 2 // UNIT * UNIT
-                # An arm that ends within a pad's own square is no bend: read the pad crosswise.
-                is_bend = len(rest) > 3 or 2 * abs(after - lane) > other + UNIT
-                ways = [path[:-1] + rest[1:]] if is_bend else []
-            else:
-                onward = (after - start) * heading > 0 and (after - tip) * heading >= -width
-                if not onward or (start - before) * heading < 0 or (start - tip) * heading > reach:
-                    continue
-                capped, ways = length(rest), []
-                if 2 * abs(lane - next_lane) <= max(width, other):
-                    far = after if (after - tip) * heading > 0 or len(rest) > 3 else tip
-                    capped += abs(far - after)
-                    mean = lane if length(path) >= capped else next_lane
-                    ways.append([*path[:-2], mean, far, *rest[3:]])
-                if lane != next_lane and abs(start - tip) <= reach:
-                    ways.append([*path[:-1], -(-(start + tip) // (2 * UNIT)) * UNIT, *rest[1:]])
-            head, tail = first[HEAD_LENGTH:TAIL_LENGTH], second[TAIL_LENGTH:PATH]
-            for way in ways:
-                if len(way) - 2 <= MAX_MOVES:
-                    if width < other <= CAP_RATIO * width and not tail[0]:
-                        found.append([first[KIND], width, *head, capped, other, *way])
-                    common = width if length(path) >= capped else other
-                    found.append([first[KIND], common, *head, *tail, *way])
+def joins(one: Draft, other: Draft) -> list[Draft]:
+    """Single wires that might replace two; those of fewest moves first."""
+    found: list[Draft] = []
+    others = readings(other)
+    for first in readings(one):
+        for second in others:
+            narrow, wide = (first, second) if first[SIZE] <= second[SIZE] else (second, first)
+            found += _continuations(narrow, wide)
     return sorted(found, key=len)
+
+
+def _continuations(first: Draft, second: Draft) -> list[Draft]:
+    """Wires that run along `first` and on along `second`, which is no narrower."""
+    width, other = first[SIZE], second[SIZE]
+    before, lane, tip = first[-3:]
+    start, next_lane, after = second[PATH : PATH + 3]
+    heading, reach = 1 if tip > before else -1, REACH * other
+    if second[KIND] != last_axis(first):
+        if abs(tip - next_lane) > reach or abs(start - lane) > reach:
+            return []
+        if (next_lane - before) * heading <= 0 or (after - lane) * (after - start) <= 0:
+            return []
+        path, rest = first[PATH:], second[PATH:]
+        # An arm that ends within a pad's own square is no bend: the pad is to be read crosswise.
+        if len(rest) == 3 and width < other >= 2 * abs(after - lane) - UNIT:
+            return []
+        ways = [(path[:-1] + rest[1:], length([lane, *rest[1:]]) + width // 2 // UNIT * UNIT)]
+    else:
+        if (after - start) * heading < 0 or (after - tip) * heading < -width:
+            return []
+        if (start - before) * heading < 0 or (start - tip) * heading > reach:
+            return []
+        path, rest = first[PATH:], second[PATH:]
+        ways, size = [], length(rest)
+        if 2 * abs(lane - next_lane) <= other:
+            mean = lane if length(path) >= size else next_lane
+            ways.append(([*path[:-2], mean, *rest[2:]], size))
+            if len(rest) == 3 and (tip - after) * heading > 0:
+                ways.append(([*path[:-2], mean, tip], size + abs(tip - after)))
+        if lane != next_lane and abs(start - tip) <= reach:
+            jog = -(-(start + tip) // (2 * UNIT)) * UNIT
+            ways.append(([*path[:-1], jog, *rest[1:]], size))
+    head, tail = first[HEAD_LENGTH:TAIL_LENGTH], second[TAIL_LENGTH:PATH]
+    found = []
+    # Each way comes with the length that `second` has in it, which may become a cap.
+    for way, size in ways if len(path) + len(rest) <= MAX_MOVES else ():
+        if width < other <= CAP_RATIO * width and not tail[0]:
+            found.append([first[KIND], width, *head, size, other, *way])
+        found.append([first[KIND], width if length(path) >= size else other, *head, *tail, *way])
+    return found
 
 
 def dogbones(draft: Draft) -> Iterator[Draft]:
@@ -116,8 +126,6 @@ def simplifications(draft: Draft) -> Iterator[Draft]:
 
 def retractions(draft: Draft, neighbours: list[Draft]) -> Iterator[Draft]:
     """The wire stopped at the centre of a via or crossing wire that its last end runs past."""
-    if draft[KIND] == VIA or draft[TAIL_LENGTH]:
-        return
     before, tip = draft[-3], draft[-1]
     axis = last_axis(draft)
     for other in neighbours:
@@ -130,4 +138,5 @@ def retractions(draft: Draft, neighbours: list[Draft]) -> Iterator[Draft]:
                 min(before, tip) < centre < max(before, tip)
                 and abs(tip - centre) <= 1.25 * reach + UNIT
             ):
-                yield [*draft[:-1], centre]
+                capped = max(draft[TAIL_LENGTH] - abs(tip - centre), 0)
+                yield [*draft[:TAIL_LENGTH], capped, *draft[TAIL_WIDTH:-1], centre]
