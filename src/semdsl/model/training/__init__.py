@@ -1,0 +1,1 @@
+"""The one training loop of every model: data order, schedule, checkpoints and validation."""

@@ -1,0 +1,41 @@
+"""What the training loop needs of a model."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+from torch import Tensor, nn
+from torch.optim import Optimizer
+
+from semdsl.compiler.raster import Pixels
+from semdsl.model.proposer import Proposal
+from semdsl.model.training.examples import Example
+from semdsl.model.training.settings import Settings
+
+Tensors = dict[str, Tensor]
+
+
+class Learner(Protocol):
+    """A model in training."""
+
+    @property
+    def network(self) -> nn.Module:
+        """Its parameters that need gradients are what learns, and what a checkpoint holds."""
+
+    def identity(self) -> dict[str, Any]:
+        """What a resumed run must have in common with the first, as JSON takes it."""
+
+    def optimizers(self, settings: Settings) -> Sequence[Optimizer]:
+        """New ones, with each group's rate at its peak."""
+
+    def collate(self, examples: Sequence[Example]) -> tuple[Tensors, int]:
+        """A batch on the CPU, and the number of tokens in it that are to be learned."""
+
+    def loss(self, network: nn.Module, batch: Tensors) -> Tensor:
+        """The sum over those tokens, from one call of `network`, which wraps the learner's own."""
+
+    def propose(self, images: Sequence[Pixels]) -> list[Proposal]:
+        """Free, greedy decoding with the present weights."""
+
+    def save(self, folder: Path, weights: Tensors) -> None:
+        """Write the model into an empty folder. `weights` is the network's state, on the CPU."""
