@@ -137,7 +137,7 @@ class _Fitter:
         """The pieces of a net that was drawn rather than imaged, or None if it was not.
 
         It was if boxes and discs inside it leave at most `spare`, and its sharp corners and
-        wide discs account for the boxes. Slopes and rough edges take many boxes and have no such corners.
+        wide discs account for the boxes. Slopes and rough edges take many boxes and have neither.
         """
         effort = EXACT_EFFORT * net.area
         boxes = candidates(self.owner, net.number, net.sections, 0, effort, self.seen, 1)
