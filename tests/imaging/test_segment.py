@@ -163,6 +163,12 @@ def test_contacts_cut_by_the_frame_count_and_square_pads_do_not():
     assert not len(found_in(recorded(60 + 70 * cover(pads))).vias)
 
 
+def test_one_wide_soft_bar_is_no_shading():
+    text = "CANVAS 400 400 WIRE 200 0 130 0 0 0 0 V 300"
+    mask = found_in(recorded(60 + 60 * cover(text, 16), 3)).mask
+    assert dice(mask, cover(text, 0) > 0.5) > 0.97
+
+
 def test_a_particle_is_foreign_and_the_wires_beneath_it_stay():
     lump = cover("CANVAS 256 256 VIA 104 120 9 VIA 116 129 10 VIA 126 141 7 VIA 112 112 5")
     found = found_in(recorded((60 + 70 * cover(LINES)) * (1 - lump) + 220 * lump, 3))

@@ -19,7 +19,7 @@ class Blobs:
         self._starts, self._stops = found.spans.T.astype(np.intp)
         self.area = self._total(1)
 
-    def _total(self, per_run: NDArray[np.float64] | int) -> NDArray[np.float64]:
+    def _total(self, per_run: NDArray[np.floating] | int) -> NDArray[np.float64]:
         weights = (self._stops - self._starts) * per_run
         return np.bincount(self._owners, weights, self.count).astype(np.float64)
 

@@ -1,7 +1,7 @@
 """Circles fitted to the outlines of bright spots, which rays from their middles trace."""
 
 import math
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -60,11 +60,11 @@ def fit(centres: Floats, lengths: Floats, tolerance: float) -> Circles:
     return Circles(centres + shift, radii, np.where(ended, misses, lengths))
 
 
-def sample(image: NDArray[np.generic], points: Floats) -> NDArray[np.generic]:
+def sample(image: NDArray[Any], points: Floats) -> NDArray[Any]:
     """The pixels under points given as x, y, or the nearest within the frame."""
     last = np.array(image.shape[::-1]) - 1
     inside = np.minimum(np.maximum(points, 0), last).astype(np.intp)
-    return image[inside[..., 1], inside[..., 0]]
+    return np.asarray(image[inside[..., 1], inside[..., 0]])
 
 
 @kernel

@@ -35,7 +35,7 @@ def _taps(sigma: float) -> Field:
     if sigma < 0.75:  # Three taps of the right variance, which a sampled Gaussian would lack.
         return np.array([1 - sigma**2, sigma**2 / 2], np.float32)
     taps = np.exp(-0.5 * (np.arange(math.ceil(REACH * sigma) + 1) / sigma) ** 2)
-    return (taps / (2 * taps.sum() - 1)).astype(np.float32)
+    return np.asarray(taps / (2 * taps.sum() - 1), np.float32)
 
 
 def halve(image: Field) -> Field:

@@ -100,13 +100,18 @@ def _lump(relief: Field, seed: Mask, width: float) -> Mask:
 
 def _steady(relief: Field, length: int) -> Mask:
     """The pixels in stretches of a row, this long, that keep one level."""
+    if relief.shape[1] < length:
+        return np.zeros(relief.shape, np.bool_)
+    # Stretches double in length at each step, and the last step makes up the rest.
+    steps = [min(1 << k, length - (1 << k)) for k in range((length - 1).bit_length())]
+    low = high = relief
+    for step in steps:
+        low = np.minimum(low[:, step:], low[:, :-step])
+        high = np.maximum(high[:, step:], high[:, :-step])
     steady = np.zeros(relief.shape, np.bool_)
-    starts = relief.shape[1] - length + 1
-    if starts > 0:
-        shifted = np.array([relief[:, k : k + starts] for k in range(length)])
-        level = np.ptp(shifted, axis=0) < STEADY
-        for k in range(length):
-            steady[:, k : k + starts] |= level
+    steady[:, : low.shape[1]] = high - low < STEADY
+    for step in steps:
+        steady[:, step:] |= steady[:, :-step].copy()
     return steady
 
 

@@ -24,8 +24,8 @@ def cut_level(relief: Field, width: float) -> Field | None:
     if np.count_nonzero(relief > GLARING + 0.4) < (width / 3) ** 2:
         return None
     above = np.count_nonzero(relief > HALF)
-    flanks, lines = (above - np.count_nonzero(relief > top) for top in (0.75, 1.3))
-    cut = blur(np.maximum(relief, GLARING) - GLARING, HALO_WIDTH * width)
+    flanks, lines = (int(above - np.count_nonzero(relief > top)) for top in (0.75, 1.3))
+    cut = blur(np.maximum(relief - np.float32(GLARING), np.float32(0)), HALO_WIDTH * width)
     cut *= HALO_SHARE
     cut += float(np.interp(flanks / max(lines, 1), SOFT, (HALF, SOFT_CUT)))
     return np.minimum(cut, HIGHEST_CUT, out=cut)

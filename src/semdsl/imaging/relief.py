@@ -54,7 +54,7 @@ class Levels:
         cell = CELL_POINTS * step
         self._shrink, self._cell = view.shrink, cell * view.shrink
         self._ground = view.shading + enlarge(ground, cell, view.shading.shape)
-        self._scale = 1 / height
+        self._scale = np.reciprocal(height)
 
     def flatten(self, image: Field, shrink: int) -> Field:
         """Turn the scan, shrunk by this factor, into its relief."""

@@ -101,6 +101,8 @@ def _segment_pattern(pyramid: Pyramid, found: Survey, greys: tuple[float, float]
 
 
 def _brighter(grey: Grey, level: float, invert: bool) -> Mask:
+    if grey.dtype == np.uint8 and float(level).is_integer():
+        level = round(level)  # Spares numpy turning the image into floats.
     return np.ascontiguousarray(grey <= level if invert else grey > level)
 
 
@@ -113,7 +115,7 @@ def _between_two_values(grey: Grey) -> float | None:
         return 127 if low in (0, 255) else None
     if np.count_nonzero(grey == low) + np.count_nonzero(grey == high) < grey.size:
         return None
-    return low.item()
+    return float(low)
 
 
 def _tidy(mask: Mask, relief: Field, found: Survey, sigma: float) -> Blobs:

@@ -10,6 +10,8 @@ from semdsl.runtime.kernels import kernel
 
 #: The trend is a polynomial of this degree: a tilt, vignetting, and a wave or two.
 DEGREE = 5
+#: A small scan has room for fewer waves, and a high degree would follow its pattern instead.
+PIXELS_PER_DEGREE = 64
 #: It is fitted to this many pairs of points, at most this share of the frame apart.
 PAIRS, PAIR_REACH = 1200, 0.2
 #: The degree fitted in each round of reweighting. Starting low keeps it from fitting the pattern.
@@ -24,8 +26,8 @@ _DEGREES, _DOWN = np.array([(d, k) for d in range(1, DEGREE + 1) for k in range(
 _ACROSS = _DEGREES - _DOWN
 
 
-def trend(image: Field, noise: float) -> Field:
-    """The broad shading of an image, about zero, whatever pattern lies on it.
+def trend(image: Field, shrink: int, noise: float) -> Field:
+    """The broad shading of a scan shrunk by this factor, about zero, whatever pattern lies on it.
 
     Two nearby pixels are most often both ground or both wire, and then differ by the
     shading alone. The other pairs differ by far more, and a robust fit passes them over.
@@ -42,7 +44,8 @@ def trend(image: Field, noise: float) -> Field:
     terms = np.zeros((1, len(lines)), np.float32)
     terms[0, -1] = -1
     rank = int(ALIKE * len(pairs))
-    for degree in ROUNDS:
+    highest = max(max(image.shape) * shrink // PIXELS_PER_DEGREE, 2)
+    for degree in np.minimum(ROUNDS, highest):
         miss = np.abs(_product(terms, lines)[0])
         far = (miss / (2.5 * max(np.partition(miss, rank)[rank], np.float32(noise)))) ** 2
         # The first round seeks the median, which any start leads to. The rest drop outliers.
@@ -78,8 +81,8 @@ def _multiply(left: Field, right: Field, product: Field) -> None:
 def _pairs() -> tuple[NDArray[np.float64], Field]:
     """Pairs' places in the unit square, by axis and end, and each term's rise between them."""
     # Multiples of irrational numbers spread evenly, and are the same in every run.
-    y, x, length = np.outer(np.sqrt([2, 3, 5]), np.arange(PAIRS)) % 1
-    length *= PAIR_REACH
+    y, x, share = np.outer(np.sqrt([2, 3, 5]), np.arange(PAIRS)) % 1
+    length = share * PAIR_REACH
     across = np.arange(PAIRS) % 2
     step = np.array([length * (1 - across), length * across])
     start = np.array([y, x]) * (1 - step)
@@ -90,4 +93,5 @@ def _pairs() -> tuple[NDArray[np.float64], Field]:
 
 def _powers(places: NDArray[np.floating]) -> NDArray[np.float32]:
     """Chebyshev polynomials on 0 to 1, along a new last axis."""
-    return np.cos(np.arccos(2 * places - 1)[..., None] * np.arange(DEGREE + 1)).astype(np.float32)
+    angles = np.arccos(2 * places - 1)[..., None] * np.arange(DEGREE + 1)
+    return np.asarray(np.cos(angles), np.float32)

@@ -34,6 +34,8 @@ RECTILINEAR, SHALLOW_VALLEY = 0.22, 0.6
 MAJORITY = 0.55
 #: Edges that take more than this many pixels, and more than this share of the frame, are shading.
 SOFTEST, SOFTEST_SHARE = 26, 1 / 14
+#: Unless they follow the axes and take less than this share of a line's width. A wave's take 0.64.
+FLAT_TOPPED = 0.45
 #: What is no more than this many pixels across, and follows no axis, is clumps of salt.
 GRIT = 2
 #: The rarer level needs this many plateau pixels: one small via.
@@ -140,7 +142,7 @@ def rectilinearity(image: Field, noise: float) -> float:
 def _view(image: Field, shrink: int, most_noise: float) -> View:
     smooth = blur(image, VIEW_BLUR)
     noise = max(min(noise_of(smooth, 3), most_noise), ROUNDING_NOISE)
-    shading = trend(smooth, noise)
+    shading = trend(smooth, shrink, noise)
     smooth -= shading
     plateau = np.empty(smooth.shape, np.bool_)
     _find_plateaus(smooth, np.float32(SLOPE * noise), plateau)
@@ -161,11 +163,18 @@ def _read(view: View, dark_rims: bool) -> Survey | None:
     width, space = _run_lengths(view.image, ground, wire)
     if min(width, space) <= GRIT and rectilinear < 0:
         return None
-    side = max(view.image.shape) * view.shrink
     edge = _edge_length(view, ground, wire)
-    if edge > max(SOFTEST, SOFTEST_SHARE * side):
-        return None
-    return Survey(view, ground, wire, width * view.shrink, space * view.shrink, edge)
+    found = Survey(view, ground, wire, width * view.shrink, space * view.shrink, edge)
+    return None if _is_shading(found, rectilinear) else found
+
+
+def _is_shading(found: Survey, rectilinear: float) -> bool:
+    """Whether the two levels are only the crests and troughs of slow waves."""
+    slope_share = found.edge / min(found.width, found.space)
+    if rectilinear > 2 * RECTILINEAR and slope_share < FLAT_TOPPED:
+        return False
+    side = max(found.view.image.shape) * found.view.shrink
+    return found.edge > max(SOFTEST, SOFTEST_SHARE * side)
 
 
 def _split(

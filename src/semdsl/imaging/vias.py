@@ -25,7 +25,7 @@ SMALLEST, LARGEST = 0.2, 1.6
 AGREEING, TOLERANCE = 0.7, 0.2
 #: A spot that rises this far is a via even if the frame or other vias hide half its outline. A
 #: dimmer one, which might be a bright patch of wire, must show this share of a whole circle.
-PLAIN, DIM_AGREEING = 0.45, 0.8
+PLAIN, DIM_AGREEING = 0.4, 0.8
 #: Vias that touch are told apart by a waist this much dimmer, as a share of their rise.
 WAIST = 0.02
 #: Outlines are traced after smoothing by a pixel for each this much noise, in wire heights.
@@ -106,14 +106,14 @@ def _rings(relief: Field, width: float) -> Floats:
 def _mean_radius(lengths: Floats, guess: Floats) -> Floats:
     """Of the rays that ended, with the guess counted as one more."""
     ended = np.isfinite(lengths)
-    return (np.where(ended, lengths, 0).sum(axis=1) + guess) / (ended.sum(axis=1) + 1)
+    return np.asarray((np.where(ended, lengths, 0).sum(axis=1) + guess) / (ended.sum(axis=1) + 1))
 
 
 def _stray(circles: Circles) -> Floats:
     """The root mean square of each outline's misses within the frame."""
     seen = ~np.isnan(circles.misses)
     squares = np.where(seen, circles.misses, 0) ** 2
-    return np.sqrt(squares.sum(axis=1) / np.maximum(seen.sum(axis=1), 1))
+    return np.asarray(np.sqrt(squares.sum(axis=1) / np.maximum(seen.sum(axis=1), 1)))
 
 
 def _peaks(image: Field, least: float) -> Floats:
@@ -125,7 +125,7 @@ def _peaks(image: Field, least: float) -> Floats:
     for step in (1, row, row - 1, row + 1):
         here = values[places]
         places = places[(here >= values[places + step]) & (here > values[places - step])]
-    return np.column_stack([places % row, places // row]) - 0.5
+    return np.column_stack([places % row - 0.5, places // row - 0.5])
 
 
 def _distinct(vias: Floats, shape: tuple[int, ...]) -> Floats:
@@ -143,7 +143,7 @@ def _distinct(vias: Floats, shape: tuple[int, ...]) -> Floats:
 
 def lone_vias(relief: Field, blobs: Blobs, known: Floats) -> Floats:
     """Rows of x, y, radius for the round components that hold none of the `known` vias."""
-    sizes, cut = blobs.sizes, blobs.cut.any(axis=1)
+    sizes, cut = blobs.sizes, blobs.cut.sum(axis=1) > 0
     longer = sizes.max(axis=1)
     chosen = (longer < np.where(cut, 8, 1.6) * sizes.min(axis=1)) & (longer < min(relief.shape))
     if len(known) and chosen.any():
@@ -168,7 +168,7 @@ def lone_vias(relief: Field, blobs: Blobs, known: Floats) -> Floats:
         placed = np.where(sides[:, :2], high, np.where(sides[:, 2:], low, (low + high) / 2))
         vias[slivers, :2], vias[slivers, 2] = placed[slivers], radius
         is_round |= slivers
-    return vias[is_round]
+    return vias.compress(is_round, axis=0)
 
 
 def discs(vias: Floats, shape: tuple[int, ...]) -> Mask:
