@@ -81,10 +81,15 @@ class CompactForm:
     def write(self, program: Program) -> str:
         header = str(Program(program.width, program.height, scale=program.scale))
         shapes = copies(canonical(program).statements)
-        return header + "".join(" ".join(_words(shape)) + "\n" for shape in shapes)
+        return header + "".join(map(compact_line, shapes))
 
     def translate(self, text: str) -> str:
         return "\n".join(map(_statement, text.split("\n")))
+
+
+def compact_line(shape: Shape) -> str:
+    """One statement in the compact form, with its line break."""
+    return " ".join(_words(shape)) + "\n"
 
 
 def _words(shape: Shape) -> Iterator[str]:
