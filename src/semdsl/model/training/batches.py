@@ -3,12 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from torch.utils.data import Dataset
 
-from semdsl.model.training.examples import Example, Examples
+from semdsl.model.training.examples import Examples
 from semdsl.model.training.learner import Tensors
 from semdsl.model.training.settings import Settings
 from semdsl.runtime.batch import Failure
@@ -21,8 +22,8 @@ Passes = list[tuple[Tensors, int]]
 class Batches(Dataset[Passes | Failure]):
     """`batches[step]` is what one process needs for the passes of a step."""
 
-    examples: Examples
-    collate: Callable[[Sequence[Example]], tuple[Tensors, int]]
+    examples: Examples[Any]
+    collate: Callable[[Sequence[Any]], tuple[Tensors, int]]
     settings: Settings
     process: int
     processes: int

@@ -5,7 +5,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from semdsl.runtime.errors import SemdslError, UsageError
 #: A stream's validation examples start at this number, which no training run reaches.
 HELD_OUT = 2**62
 
+Item = TypeVar("Item", covariant=True)
+
 
 class Example(NamedTuple):
     """What a model sees, and what it should write."""
@@ -28,14 +30,14 @@ class Example(NamedTuple):
     program: Program
 
 
-class Examples(Protocol):
+class Examples(Protocol[Item]):
     """Numbered examples, each of which depends on its number and the settings alone."""
 
     @property
     def count(self) -> int | None:
         """How many there are, or None if they have no end."""
 
-    def __getitem__(self, index: int) -> Example: ...
+    def __getitem__(self, index: int) -> Item: ...
 
     def settings(self) -> dict[str, Any]:
         """All that decides the examples, as JSON takes it."""

@@ -2,21 +2,21 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
 from semdsl.compiler.raster import Pixels
 from semdsl.model.proposer import Proposal
-from semdsl.model.training.examples import Example
 from semdsl.model.training.settings import Settings
 
 Tensors = dict[str, Tensor]
+Item = TypeVar("Item", contravariant=True)
 
 
-class Learner(Protocol):
-    """A model in training."""
+class Learner(Protocol[Item]):
+    """A model in training. It learns from `Example`s, or from items of a kind of its own."""
 
     @property
     def network(self) -> nn.Module:
@@ -28,7 +28,7 @@ class Learner(Protocol):
     def optimizers(self, settings: Settings) -> Sequence[Optimizer]:
         """New ones, with each group's rate at its peak."""
 
-    def collate(self, examples: Sequence[Example]) -> tuple[Tensors, int]:
+    def collate(self, examples: Sequence[Item]) -> tuple[Tensors, int]:
         """A batch on the CPU, and the number of tokens in it that are to be learned."""
 
     def loss(self, network: nn.Module, batch: Tensors) -> Tensor:

@@ -9,7 +9,7 @@ SCHEDULES = ("cosine", "linear", "flat")
 PRECISIONS = ("auto", "bf16", "fp32")
 
 #: The flat schedule falls to zero over this last share of the steps after the warm-up.
-FLAT_FALL = 0.3
+FLAT_FALL = 0.6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,3 +60,20 @@ class Settings:
         if self.schedule == "cosine":
             return (1 - math.cos(math.pi * left)) / 2
         return min(left / FLAT_FALL, 1) if self.schedule == "flat" else left
+
+
+#: The usual rates for fine-tuning all weights, and for LoRA adapters.
+TUNING, TUNING_LORA = Settings(epochs=3, rate=2e-5), Settings(epochs=3, rate=2e-4)
+
+#: The model and settings of arXiv 2606.02434.
+PAPER_BASE = "Qwen/Qwen3-VL-8B-Instruct"
+PAPER = Settings(
+    epochs=3,
+    batch=8,
+    accumulation=12,
+    rate=2e-5,
+    schedule="cosine",
+    warmup=0.1,
+    decay=0.01,
+    clip=1.0,
+)

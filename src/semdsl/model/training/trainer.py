@@ -9,6 +9,7 @@ from contextlib import nullcontext
 from dataclasses import asdict
 from pathlib import Path
 from statistics import fmean
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -20,13 +21,15 @@ from semdsl.model.devices import arithmetic, best_device
 from semdsl.model.training import sharding
 from semdsl.model.training.batches import Batches, Passes
 from semdsl.model.training.checkpoints import Checkpoint, Record, begin, read_history
-from semdsl.model.training.examples import Examples
+from semdsl.model.training.examples import Example, Examples
 from semdsl.model.training.learner import Learner
 from semdsl.model.training.settings import Settings
 from semdsl.runtime.batch import Failure
 from semdsl.runtime.errors import SemdslError, UsageError
 from semdsl.runtime.files import write
 from semdsl.runtime.progress import track
+
+Item = TypeVar("Item")
 
 LOG = "log.jsonl"
 
@@ -38,12 +41,12 @@ DECODED_TOGETHER = 16
 
 
 def train(
-    learner: Learner,
-    examples: Examples,
+    learner: Learner[Item],
+    examples: Examples[Item],
     out: Path | str,
     settings: Settings,
     *,
-    validation: Examples | None = None,
+    validation: Examples[Example] | None = None,
     check_every: int | None = None,
     stop_after: int | None = None,
     workers: int = 0,
@@ -132,7 +135,7 @@ class _Run:
     """A learner on its device, with its optimizers."""
 
     def __init__(
-        self, learner: Learner, settings: Settings, accelerator: Accelerator, *, shard: bool
+        self, learner: Learner[Any], settings: Settings, accelerator: Accelerator, *, shard: bool
     ) -> None:
         self.learner, self.settings, self.accelerator = learner, settings, accelerator
         self.device, self.sharded = accelerator.device, shard
@@ -179,7 +182,7 @@ class _Run:
             "tokens": int(tokens),
         }
 
-    def validate(self, examples: Examples, count: int) -> Record:
+    def validate(self, examples: Examples[Example], count: int) -> Record:
         """Score what the model writes unaided: a low loss says little of repetition loops."""
         own = range(self.accelerator.process_index, count, self.accelerator.num_processes)
         dice = executable = 0.0

@@ -1,0 +1,1 @@
+"""Image-text models in Hugging Face's format: loading, constrained decoding and fine-tuning."""
