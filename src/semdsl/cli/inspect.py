@@ -3,6 +3,7 @@
 import json
 import sys
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -67,7 +68,7 @@ def command(
         tolerance=tolerance,
         strict=strict,
     )
-    tasks = list(zip(inputs, pictures or [None] * len(inputs), strict=True))
+    tasks = list(zip_longest(inputs, pictures))
     reports = []
     with batch(work, tasks, label="inspect", jobs=jobs) as done:
         for _, report in done:

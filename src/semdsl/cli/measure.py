@@ -3,6 +3,7 @@
 import json
 import sys
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -67,7 +68,7 @@ def command(
         as_json=as_json,
         as_rows=bool(csv),
     )
-    tasks = list(zip(inputs, plots or [None] * len(inputs), strict=True))
+    tasks = list(zip_longest(inputs, plots))
     reports, rows = [], []
     with batch(work, tasks, label="measure", jobs=jobs) as done:
         for _, (report, more_rows) in done:

@@ -27,8 +27,9 @@ LEAST_MATCH = 0.5
 RIVALRY = 0.06
 #: Places that differ by this share of the contrast are mismatched, and not just rough.
 MISMATCH = 0.6
-#: A longer shift must mend this many mismatches. One could be a defect pushed out of the frame.
-CONVINCING = 2
+#: A longer shift must leave this many times fewer mismatches for its area, counting one more than
+#: it has. Mending just one is not enough: that could be a defect pushed out of the frame.
+CONVINCING = 2.2
 #: Least squares uses at most this many edge pixels, for at most this many steps.
 POINTS, STEPS = 8000, 12
 #: The pull back to where it started, which holds it still along parallel lines.
@@ -110,8 +111,9 @@ def _search(ours: Field, theirs: Field, expected: Floats, motions: Floats) -> tu
             matrix = refine(theirs, start)
             inside = covered(theirs.shape, matrix, ours.shape, 1)
             warped = warp(theirs, matrix, ours.shape)
-            mismatches = Blobs(inside & (abs(warped - ours) > MISMATCH)).count
-            if mismatches <= fewest - CONVINCING:
+            count = Blobs(inside & (abs(warped - ours) > MISMATCH)).count
+            mismatches = (count + 1) * inside.size / max(inside.sum(), 1)
+            if CONVINCING * mismatches <= fewest:
                 chosen, fewest = matrix, mismatches
                 chosen_match = _correlation(ours[inside], warped[inside])
     return chosen, chosen_match
@@ -129,9 +131,9 @@ class _Refiner:
 
     def __init__(self, ours: Field, motions: Floats) -> None:
         self.ours, self.motions = ours, motions
-        down, along = np.gradient(ours)
+        down, along = np.array(np.gradient(ours))
         steepness = along**2 + down**2
-        steep = np.flatnonzero(steepness >= steepness.mean())
+        steep = np.flatnonzero(steepness >= np.mean(steepness))
         rows, columns = np.divmod(steep[:: len(steep) // POINTS + 1], ours.shape[1])
         self.points = np.column_stack([columns + 0.5, rows + 0.5, np.ones(len(rows))])
         self.levels = ours[rows, columns]

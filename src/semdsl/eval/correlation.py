@@ -17,6 +17,8 @@ FREQUENCIES, SPECTRUM_SIDE = 300, 512
 LEAST_OVERLAP = 0.4
 #: Of the peaks that rival the best, this many of the nearest and of the highest are kept.
 NEAREST, HIGHEST = 2, 5
+#: Correlation forfeited by a shift of one whole frame, when peaks are sought.
+TILT = 0.25
 #: A part whose variance is below this share of the whole's is blank, and correlates with nothing.
 BLANK = 0.05
 
@@ -52,7 +54,7 @@ def likely_shifts(
     match, x, y = _correlate(ours - ours.mean(), theirs - theirs.mean())
     # Along a ridge, as parallel lines give, this slight tilt puts the peak at the least shift.
     distance = np.hypot(x - expected[0], (y - expected[1])[:, None]).astype(np.float32)
-    tilted = np.pad(match - rivalry / max(ours.shape) * distance, 1, constant_values=-1)
+    tilted = np.pad(match - TILT / max(ours.shape) * distance, 1, constant_values=-1)
     middle = tilted[1:-1, 1:-1]
     sides = tilted[1:-1, :-2], tilted[1:-1, 2:], tilted[:-2, 1:-1], tilted[2:, 1:-1]
     is_peak = match > max(match.max() - 3 * rivalry, 0)

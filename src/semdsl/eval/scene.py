@@ -94,7 +94,9 @@ def _drawn(program: Program, name: str, scan: Micrograph) -> Scene:
         corner -= placement.crop[:2]
     elif mask.shape == scan.grey.shape:
         corner[:] = 0
-    return Scene(name, mask, relief, geometry.discs * (zoom / UNIT), corner=corner)
+    return Scene(
+        name, mask, relief, geometry.discs.astype(np.float64) * (zoom / UNIT), corner=corner
+    )
 
 
 def _zoom(pixel_size: Number | None, scan: Micrograph) -> float:

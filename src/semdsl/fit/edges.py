@@ -20,6 +20,8 @@ Flags: TypeAlias = NDArray[np.bool_]
 HALF_HEIGHT = 0.5
 #: A fall this large between two pixels is an edge sharper than the pixels that sample it.
 SHARP_FALL = 0.5
+#: Such an edge goes on by at least this much beyond either pixel.
+SHOULDER = 0.1
 #: Rays cast from the middle of a via, and the step along them in pixels.
 RAYS, RAY_STEP = 24, 0.5
 _ANGLES = (np.arange(RAYS) + 0.5) * 2 * np.pi / RAYS
@@ -35,6 +37,10 @@ class Probes(NamedTuple):
     position: Floats  #: where the edge is expected
     outward: Integers  #: +1 if the ground lies at higher positions, else -1
     reach: Floats  #: how far to look either way
+
+    def only(self, chosen: Flags) -> "Probes":
+        """Some of the rows."""
+        return Probes._make(column[chosen] for column in self)
 
 
 def points(upright: Flags, across: Floats, along: Floats) -> Floats:
@@ -108,7 +114,14 @@ def _fall(profile: Floats, count: int) -> float:
     high, low = profile[best], profile[best + 1]
     if high - low >= SHARP_FALL and ((high == 1 and low >= 0) or (low == 0 and high <= 1)):
         return float(best + high + low - HALF_HEIGHT)  # An unblurred drawing: greys are areas.
-    return float(best + (high - HALF_HEIGHT) / (high - low))
+    if high - low < SHARP_FALL:
+        return float(best + (high - HALF_HEIGHT) / (high - low))
+    # So steep an edge is far from straight between two pixels. It is an S, up to any rim's crest.
+    top = max(1.0, high + SHOULDER, profile[max(best - 1, 0)])
+    foot = min(0.0, low - SHOULDER, profile[min(best + 2, count - 1)])
+    before, after = (high - foot) / (top - high), (low - foot) / (top - low)
+    half = (HALF_HEIGHT - foot) / (top - HALF_HEIGHT)
+    return best + math.log(before / half) / math.log(before / after)
 
 
 @kernel
@@ -184,7 +197,7 @@ def _find_rims(relief: Relief, discs: Floats, reach: Floats, floor: Floats, radi
         x, y, radius = discs[n, 0], discs[n, 1], discs[n, 2]
         count = int((radius + reach[n] + 1) / RAY_STEP) + 1
         profiles = np.empty((RAYS, count))
-        middle = peak = -np.inf
+        inner = inner_count = peak = 0.0
         for k in range(count):
             total, seen, step = 0.0, 0, k * RAY_STEP
             for ray in range(RAYS):
@@ -192,13 +205,14 @@ def _find_rims(relief: Relief, discs: Floats, reach: Floats, floor: Floats, radi
                 profiles[ray, k] = level
                 if math.isfinite(level):
                     total, seen = total + level, seen + 1
-            if seen:
+            if step <= radius / 2:
+                inner, inner_count = inner + (k + 1) * total, inner_count + (k + 1) * seen
+            elif seen:
                 peak = max(peak, total / seen)
-                middle = total / seen if step <= radius / 3 else middle
         base, top = 0.0, 1.0
         if math.isfinite(floor[n]):
             # On bare ground a rim is glow, as on a wire. On a wire it may be all that shows.
-            base, top = floor[n], peak if floor[n] > 0 else max(middle, 1.0)
+            base, top = floor[n], max(inner / inner_count, peak if floor[n] > 0 else 1.0)
         skipped = int((radius - reach[n]) / RAY_STEP)
         for ray in range(RAYS):
             for k in range(skipped, count):

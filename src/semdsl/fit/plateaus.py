@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from semdsl.fit.edges import Floats
+from semdsl.fit.edges import HALF_HEIGHT, Floats
 from semdsl.fit.resampling import smooth
 from semdsl.imaging.components import runs
 from semdsl.imaging.filters import Field, Mask, enlarge, stride
@@ -28,8 +28,13 @@ HALO, HALO_WEIGHT = 2.0, 1e-3
 PRIOR = 0.02
 #: A value further than this many median deviations from its level counts as that far.
 OUTLIER = 4
-#: Lines narrower than this many sigmas of the blur fall short of their level, by over 0.3%.
-RESOLVED = 6
+#: Lines this many sigmas of the blur wide reach their level, and so do spaces half as wide, nearly.
+RESOLVED = 8
+#: Below this many, too little of the level shows to say what it is.
+BARELY_RESOLVED = 3.5
+#: Nowhere is the contrast taken for less than this share of the image's.
+LEAST_CONTRAST = 0.2
+#: Depths are kept in bytes.
 DEEPEST = 255
 
 
@@ -53,10 +58,9 @@ def sharp_relief(grey: Grey, found: Segmentation) -> Field:
     depth = np.zeros(mask.shape, np.uint8)
     _plateau_depths(mask, min(math.ceil(width), DEEPEST), depth)
     step = stride(mask, SAMPLES)
-    # Every step-th pixel along diagonals, which crosses any line wherever that lies.
     places = np.flatnonzero(depth)
     rows, columns = np.divmod(places, mask.shape[1])
-    chosen = (rows + columns) % step == 0
+    chosen = (rows + columns) % step == 0  # Diagonals cross a line wherever it lies.
     rows, columns = rows[chosen], columns[chosen]
     on, values = mask[rows, columns], grey[rows, columns].astype(np.float64)
     if on.all() or not on.any():
@@ -65,32 +69,44 @@ def sharp_relief(grey: Grey, found: Segmentation) -> Field:
     if found.foreign is not None:
         disturbed |= found.foreign
     weights = np.where(disturbed[rows, columns], HALO_WEIGHT, 1.0) * depth[rows, columns]
-    height = np.average(values[on], weights=weights[on]) - np.average(
-        values[~on], weights=weights[~on]
-    )
+    height = _difference(values, weights, on)
     if not height:
         return found.relief
-    # Blur keeps narrow lines and spaces from reaching their levels. Add back what it took.
-    slope, lost = _edge_slope(grey, mask) / height, 0.0
-    shortfall = np.zeros(len(on))
-    for _ in range(2):
-        sigma = math.sqrt(max(1 / (2 * math.pi * max(slope * (1 - lost), 0.01) ** 2) - 1 / 6, 0))
-        if RESOLVED * sigma > width:
-            cover = smooth((found.relief > 0.5).astype(np.float32), min(sigma, width / 3.5))
-            shortfall = on - cover[rows, columns]
-            lost = sum(
-                abs(np.average(shortfall[side], weights=weights[side])) for side in (on, ~on)
-            )
-    values += shortfall * height / max(1 - lost, 0.5)
-
     cell = math.ceil(CELL_WIDTHS * width)
     shape = -(-mask.shape[0] // cell), -(-mask.shape[1] // cell)
     cells = rows // cell * shape[1] + columns // cell
-    ground, wire = (_level(values[side], weights[side], cells[side], shape) for side in (~on, on))
-    contrast = np.maximum((wire - ground) / height, 0.2) * height  # Never near zero.
-    relief = grey - enlarge(ground, cell, mask.shape)
-    relief *= enlarge((1 / contrast).astype(np.float32), cell, mask.shape)
+
+    def levelled(values: Floats) -> Field:
+        ground, wire = (_level(values[s], weights[s], cells[s], shape) for s in (~on, on))
+        contrast = np.maximum((wire - ground) / height, LEAST_CONTRAST) * height
+        relief = grey - enlarge(ground, cell, mask.shape)
+        relief *= enlarge((1 / contrast).astype(np.float32), cell, mask.shape)
+        return relief
+
+    # Blur keeps narrow lines and spaces from reaching their levels. Add back what it took.
+    relief, slope, full = levelled(values), _edge_slope(grey, mask), height
+    for _ in range(2):
+        sigma = min(_blur_for(slope / full), width / BARELY_RESOLVED)
+        if RESOLVED * sigma < width:
+            break
+        cover = (smooth(relief, sigma / 2) > HALF_HEIGHT).astype(np.float32)
+        for _ in range(2):  # One pass would cut off the tails, which are what matters here.
+            cover = smooth(cover, sigma / math.sqrt(2))
+        shortfall = on - cover[rows, columns]
+        full = height / max(1 - _difference(shortfall, weights, on), LEAST_CONTRAST)
+        relief = levelled(values + shortfall * full)
     return relief
+
+
+def _difference(values: Floats, weights: Floats, on: Mask) -> float:
+    """The mean on the wire less the mean on the ground."""
+    wire, ground = (np.average(values[side], weights=weights[side]) for side in (on, ~on))
+    return float(wire - ground)
+
+
+def _blur_for(slope: float) -> float:
+    """The sigma that gives an edge this slope between two pixels, which themselves add 1/6."""
+    return math.sqrt(max(1 / (2 * math.pi * max(slope, 0.01) ** 2) - 1 / 6, 0))
 
 
 def _level(

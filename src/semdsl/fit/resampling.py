@@ -27,6 +27,13 @@ def warp(image: Field, matrix: Floats, shape: tuple[int, ...]) -> Field:
     return warped
 
 
+def displaced(image: Field, along: Field, down: Field) -> Field:
+    """Each pixel read from this far along and down from itself."""
+    moved = np.empty_like(image)
+    _displace(image, along, down, moved)
+    return moved
+
+
 def covered(size: tuple[int, ...], matrix: Floats, shape: tuple[int, ...], margin: float) -> Mask:
     """The pixels of `shape` that lie `margin` inside both it and a warped image of `size`."""
     x, y = np.arange(shape[1]) + 0.5, np.arange(shape[0])[:, None] + 0.5
@@ -70,3 +77,10 @@ def _warp(image: Field, matrix: Floats, warped: Field) -> None:
             x = matrix[0, 0] * (i + 0.5) + matrix[0, 1] * (j + 0.5) + matrix[0, 2]
             y = matrix[1, 0] * (i + 0.5) + matrix[1, 1] * (j + 0.5) + matrix[1, 2]
             warped[j, i] = _level(image, x, y)
+
+
+@kernel
+def _displace(image: Field, along: Field, down: Field, moved: Field) -> None:
+    for j in range(image.shape[0]):
+        for i in range(image.shape[1]):
+            moved[j, i] = _level(image, i + 0.5 + along[j, i], j + 0.5 + down[j, i])

@@ -28,7 +28,7 @@ def plot(measurement: Measurement, suffix: str = ".png") -> bytes:
         # Values that agree to rounding get one bar, not a magnified picture of the rounding.
         margin = max(0.1 * size - (scaled.max - scaled.min), 0) / 2
         values = measurement.values(name) * size
-        axes.hist(values, BINS, (scaled.min - margin, scaled.max + margin), color=BAR)
+        axes.hist(values, BINS, range=(scaled.min - margin, scaled.max + margin), color=BAR)
         axes.axvline(scaled.mean, color=MEAN)
         axes.set_title(f"mean {scaled.mean:.2f}, sigma {scaled.sigma:.2f}, n {scaled.n}", size=9)
         axes.set_xlabel(f"{QUANTITIES[name][2]} ({unit})")

@@ -4,40 +4,45 @@ import numpy as np
 
 from semdsl.eval.inspection.findings import Finding, Kind, window
 from semdsl.eval.inspection.pair import Pair
+from semdsl.eval.scene import Scene
 from semdsl.fit.resampling import smooth
 from semdsl.imaging.blobs import Blobs
-from semdsl.imaging.filters import Field, Mask
+from semdsl.imaging.filters import Mask
 
 #: Material that strays by more than this many line widths is a feature, and no flaw of an edge.
 GROSS = 2.5
 #: A feature on its own counts from this area, in squares of the line width.
 SMALLEST_FEATURE = 0.25
+#: A feature that reaches this share of the contrast on the other side is faint there, not absent.
+TRACE = 0.35
 #: Corners round off as if blurred by this many line widths.
 ROUNDING = 0.3
 
 
 def outline_changes(pair: Pair) -> list[Finding]:
     """Extra material, then missing material."""
-    ours, theirs = pair.scan.mask, pair.reference.mask
-    rounded = smooth(theirs.astype(np.float32), ROUNDING * pair.width) > 0.5
+    rounded = smooth(pair.reference.mask.astype(np.float32), ROUNDING * pair.width) > 0.5
     return [
-        *_strays("extra", ours, theirs, pair.departure, max(pair.bias, 0), ~rounded, pair),
-        *_strays("missing", theirs, ours, -pair.departure, max(-pair.bias, 0), rounded, pair),
+        *_strays("extra", pair.scan, pair.reference, ~rounded, pair),
+        *_strays("missing", pair.reference, pair.scan, rounded, pair),
     ]
 
 
-def _strays(
-    kind: Kind, more: Mask, less: Mask, departure: Field, bias: float, firm: Mask, pair: Pair
-) -> list[Finding]:
+def _strays(kind: Kind, more: Scene, less: Scene, firm: Mask, pair: Pair) -> list[Finding]:
     """What `more` has and `less` lacks. Outside `firm`, rounding may be the cause."""
-    features = Blobs(more)
-    every = np.ones(features.count, np.bool_)
-    alone = features.highest(less & pair.inside, every) <= 0
+    sign = 1 if kind == "extra" else -1
+    departure, bias = sign * pair.departure, max(sign * pair.bias, 0)
+    features = Blobs(more.mask)
+    pixels, owners = features.pixels(np.ones(features.count, np.bool_))
+    inside = pair.inside.take(pixels)
+    alone = np.bincount(owners[less.mask.take(pixels)], minlength=features.count) == 0
     # A feature that only peeps into the common part may lie just outside it on the other side.
-    pixels, owners = features.pixels(alone)
-    seen = np.bincount(owners, pair.inside.ravel()[pixels], features.count)
+    seen = np.bincount(owners[inside], minlength=features.count)
     whole = alone & (seen >= np.maximum(SMALLEST_FEATURE * pair.width**2, features.area / 2))
-    found = [Finding(kind, window(*box)) for box in features.boxes[whole]]
+    absent = features.highest(less.relief, whole) < TRACE
+    found = [
+        Finding(kind, window(*features.boxes[k]), bool(absent[k])) for k in np.flatnonzero(whole)
+    ]
 
     straying = departure > bias + pair.tolerance / 2
     features.paint(straying, whole, False)

@@ -16,7 +16,10 @@ NEIGHBOURLY = 1.5
 
 
 def group_means(
-    groups: Integers, values: Floats, count: int, weights: NDArray[np.number] | None = None
+    groups: Integers,
+    values: NDArray[np.number],
+    count: int,
+    weights: NDArray[np.number] | None = None,
 ) -> Floats:
     """The mean of each group's values, NaN apart. NaN for a group that has none."""
     known = np.isfinite(values)
@@ -47,7 +50,7 @@ def roughness(pieces: Straights, samples: Samples, wires: int, sampling: int) ->
 
     def centred(values: NDArray[np.number]) -> Floats:
         chosen = values[used].astype(np.float64)
-        return chosen - group_means(piece, chosen, count)[piece]
+        return np.asarray(chosen - group_means(piece, chosen, count)[piece])
 
     def three_sigma(squares: Floats, fitted: int) -> Floats:
         freedom = np.bincount(pieces.wire, np.maximum(readings - fitted, 0), wires)

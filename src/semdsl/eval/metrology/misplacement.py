@@ -31,7 +31,7 @@ class Comparison:
     def _errors(self, edges: Probes) -> Floats:
         """For edges measured on the canvas, the distance out from the reference's."""
         known = np.isfinite(edges.position)
-        upright, start, stop, position, outward, reach = (column[known] for column in edges)
+        upright, start, stop, position, outward, reach = edges.only(known)
         carried = self._carried(points(upright, position, (start + stop) / 2))
         across, along = points(upright, *carried.T).T.copy()
         first = np.rint(along - (stop - start) / 2).astype(np.int64)

@@ -27,7 +27,7 @@ def find_tips(pieces: Straights, relief: Relief, drawn: Pixels) -> Tips:
     rows, probes = tip_probes(pieces)
     found = find_exposed_edges(relief, drawn, probes, np.zeros_like(rows))
     seen = np.isfinite(found)
-    return Tips(rows[seen], Probes(*(column[seen] for column in probes)), found[seen])
+    return Tips(rows[seen], probes.only(seen), found[seen])
 
 
 def tip_gaps(pieces: Straights, tips: Tips, drawn: Pixels) -> tuple[Floats, Floats]:
