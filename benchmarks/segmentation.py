@@ -25,7 +25,6 @@ Image = NDArray[np.generic]
 #: A predicted mask, the true one, and how their vias paired.
 Outcome = tuple[Image, Image, ViaPairs | None]
 
-#: No constant was chosen on programs of this seed.
 SEED = 11
 RANDOM = np.random.default_rng(SEED)
 

@@ -163,6 +163,20 @@ def test_contacts_cut_by_the_frame_count_and_square_pads_do_not():
     assert not len(found_in(recorded(60 + 70 * cover(pads))).vias)
 
 
+def test_one_small_via_in_a_wide_field():
+    found = found_in(simulated("CANVAS 1024 1024 VIA 300 400 5").image)
+    assert found.vias == pytest.approx(np.array([(300, 400, 5)]), abs=0.5)
+
+
+def test_rims_between_dense_trenches_are_not_the_ground():
+    text = (
+        "CANVAS 256 256 REPEAT 13 0 17 WIRE 0 8 13 0 0 0 0 H 256 END "
+        "REPEAT 2 0 17 WIRE 0 229 13 0 0 0 0 H 90 WIRE 170 229 13 0 0 0 0 H 90 END"
+    )
+    found = found_in(simulated(text, "trenches").image, invert=True)
+    assert label(found.mask)[1] == 17
+
+
 def test_one_wide_soft_bar_is_no_shading():
     text = "CANVAS 400 400 WIRE 200 0 130 0 0 0 0 V 300"
     mask = found_in(recorded(60 + 60 * cover(text, 16), 3)).mask

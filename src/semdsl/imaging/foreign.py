@@ -46,7 +46,9 @@ def is_litter(found: Survey, blobs: Blobs, greys: tuple[float, float]) -> bool:
     faint = fill < FEW and abs(greys[1] - greys[0]) < FAINT * greys[0]
     if not faint and stringy < blobs.area.sum() / 2:
         return False
-    return rectilinearity(found.view.image, found.view.noise) < BOXY
+    left, top, right, bottom = blobs.boxes[blobs.area.argmax()] // found.view.shrink
+    largest = found.view.image[max(top - 3, 0) : bottom + 4, max(left - 3, 0) : right + 4]
+    return rectilinearity(largest, found.view.noise) < BOXY
 
 
 def particles(relief: Field, width: float, vias: Floats) -> Mask | None:

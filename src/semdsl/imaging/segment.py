@@ -19,8 +19,10 @@ from semdsl.imaging.vias import NONE, bright_vias, discs, lone_vias
 SPIKE_SIGMAS, SPIKE_GREY = 4, 40
 #: Islands and holes smaller than a square of this many line widths are specks and pinholes,
 SPECK = 0.45
-#: and those up to this many line widths are too, unless they get this near to their own level.
-SMUDGE, CONVINCING = 2.5, 0.75
+#: and those up to this many line widths are too, unless an island rises, or a hole sinks, to this.
+SMUDGE, ISLAND, HOLE = 2.5, 0.65, 0.3
+#: Noise alone raises islands of a few specks' area to this height.
+FEW_SPECKS, NOISE_ISLAND = 6, 0.75
 #: A via that stands alone, with its blur, lies within this many radii and a pixel of its centre.
 VIA_REACH = 1.25
 
@@ -123,10 +125,11 @@ def _tidy(mask: Mask, relief: Field, found: Survey, sigma: float) -> Blobs:
     speck = min(SPECK * found.fineness, 4 * sigma + 2) ** 2
     holes = Blobs(~mask, diagonal=False)
     small = holes.area < (SMUDGE * found.fineness) ** 2
-    shallow = holes.lowest(relief, small) > 1 - CONVINCING
+    shallow = holes.lowest(relief, small) > HOLE
     holes.paint(mask, (holes.area < speck) | (small & shallow), True)
     blobs = Blobs(mask)
     small = blobs.area < (SMUDGE * found.width) ** 2
-    dropped = (blobs.area < speck) | (small & (blobs.highest(relief, small) < CONVINCING))
+    needed = np.where(blobs.area < FEW_SPECKS * speck, NOISE_ISLAND, ISLAND)
+    dropped = (blobs.area < speck) | (small & (blobs.highest(relief, small) < needed))
     blobs.paint(mask, dropped, False)
     return Blobs(mask) if dropped.any() else blobs

@@ -154,16 +154,23 @@ def _read(view: View, dark_rims: bool) -> Survey | None:
     values = np.sort(view.image[::step, ::step][view.plateau[::step, ::step]])
     if len(values) < 4 * LEAST_SUPPORT:
         return None
+    peak = np.unravel_index(view.image.argmax(), view.image.shape)
+    unseen = values[-LEAST_SUPPORT] + SEPARATION * view.noise
+    if view.image[peak] > unseen:  # One small shape in a wide field has slipped between samples.
+        values = np.sort(np.concatenate([values, view.image[view.plateau & (view.image > unseen)]]))
     rectilinear = rectilinearity(view.image, view.noise)
     valley = SHALLOW_VALLEY if rectilinear > RECTILINEAR else VALLEY
     levels = _split(values, view.noise, valley, dark_rims)
     if not levels:
         return None
     ground, wire = levels
-    width, space = _run_lengths(view.image, ground, wire)
+    # Some rows and columns, among them those through the peak, so that no pattern is missed.
+    step = max(min(view.image.shape) // 64, 1)
+    lines = view.image[peak[0] % step :: step].copy(), view.image.T[peak[1] % step :: step].copy()
+    width, space = _run_lengths(lines, ground, wire)
     if min(width, space) <= GRIT and rectilinear < 0:
         return None
-    edge = _edge_length(view, ground, wire)
+    edge = _edge_length(lines, ground, wire, view.noise) * view.shrink
     found = Survey(view, ground, wire, width * view.shrink, space * view.shrink, edge)
     return None if _is_shading(found, rectilinear) else found
 
@@ -215,35 +222,33 @@ def _split(
     merit = excess * np.abs(contrast) ** BOLDNESS * (1 - filled)
     merit[dark_rims & (2 * darker > count)] *= RIM_HANDICAP
     best = np.argmax(np.where(real, merit, -np.inf))
+    if dark_rims:  # The ground is the first level below the cut, however much rim there is.
+        top = values[darker * 9 // 10]
+        ground = values[(below(top - (wire - top) / 3 - 2 * noise) + darker) // 2]
     return float(ground[best]), float(wire[best])
 
 
-def _edge_length(view: View, ground: float, wire: float) -> float:
-    """The scan pixels that edges take from ground to wire, at the slope they have halfway."""
-    step, middle = max(min(view.image.shape) // 32, 1), (ground + wire) / 2
-    steps = np.concatenate(
-        [
-            np.abs(np.diff(lines)[np.diff(lines > middle)])
-            for lines in (view.image[::step], view.image.T[::step])
-        ]
-    )
-    slope = max(steps.sum() / max(len(steps), 1) - view.noise, 1e-3)
+def _edge_length(lines: tuple[Field, Field], ground: float, wire: float, noise: float) -> float:
+    """The pixels that edges take from ground to wire, at the slope they have halfway."""
+    middle = (ground + wire) / 2
+    steps = np.concatenate([np.abs(np.diff(some)[np.diff(some > middle)]) for some in lines])
+    slope = max(steps.sum() / max(len(steps), 1) - noise, 1e-3)
     own = 2.5 * VIEW_BLUR  # What the view itself makes of a sharp edge.
-    return math.sqrt(max(((wire - ground) / slope) ** 2 - own**2, 0)) * view.shrink
+    return math.sqrt(max(((wire - ground) / slope) ** 2 - own**2, 0))
 
 
-def _run_lengths(image: Field, ground: float, wire: float) -> tuple[float, float]:
+def _run_lengths(lines: tuple[Field, Field], ground: float, wire: float) -> tuple[float, float]:
     """The median length of the runs of wire, and the length of the shortest eighth for ground.
 
     Many more rows and columns cross a line than follow it, so these are its width and its space.
     """
-    step = max(min(image.shape) // 64, 1)
-    counts = np.zeros((2, max(image.shape) + 1), np.int64)
-    for lines in (image[::step], image.T[::step]):
-        _count_runs(np.ascontiguousarray(lines), ground, wire - ground, counts)
+    sides = [some.shape[1] for some in lines]
+    counts = np.zeros((2, max(sides) + 1), np.int64)
+    for some in lines:
+        _count_runs(some, ground, wire - ground, counts)
     so_far = counts.cumsum(axis=1)
     typical = (so_far * [[8], [2]] >= so_far[:, -1:]).argmax(axis=1)
-    space, width = np.where(so_far[:, -1], typical, min(image.shape) / 4)
+    space, width = np.where(so_far[:, -1], typical, min(sides) / 4)
     return max(float(width), 1), max(float(space), 1)
 
 
