@@ -26,7 +26,7 @@ from semdsl.compiler.geometry import lower
 
 #: Pixels that a region keeps from the labelled edges, for tracks some 26 px wide.
 MARGIN = 8
-SEEDS = 20
+SEEDS = 20  #: Vias vary from seed to seed, as real ones do from tile to tile.
 
 
 class Appearance(NamedTuple):

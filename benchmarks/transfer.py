@@ -4,7 +4,7 @@ The look is calibrated on two tiles, without their labels. The other three image
 one more tile, and two at 2.4 times lower magnification. Networks differ in their training images
 alone: programs, first weights and schedule are the same.
 
-Our labels end at half height, and this data set's are drawn further in. So each network is
+Our labels end at half height, and this data set's tracks are drawn further in. So each network is
 trained twice: on our labels, and on those labels inset as the two calibration tiles' are.
 """
 
@@ -67,17 +67,20 @@ def degraded(program: Program, zoom: float, rng: np.random.Generator) -> tuple[N
     return exposure.image, exposure.mask
 
 
-def inset(mask: NDArray, pixels: float) -> NDArray:
-    """A mask with its edges moved in: one sigma inside a blurred edge, 84% is covered."""
-    return blur(mask.astype(np.float32), pixels) > 0.84 * 255
+def inset(mask: NDArray, program: Program, pixels: float) -> NDArray:
+    """A program's mask with its edges moved in, except around vias."""
+    vias = render(program, layer="vias").astype(np.float32)
+    # One sigma inside a blurred edge, 84% is covered.
+    inner = blur(mask.astype(np.float32), pixels) > 0.84 * 255
+    return (mask > 0) & (inner | (blur(vias, 2 * pixels) > 0.05 * 255))
 
 
 def best_inset(tiles: list[Labelled]) -> float:
     """How far inside the edges of their reconstructions the tiles' labels lie."""
-    pairs = [(render(reconstruct(tile.image).program), tile.truth) for tile in tiles]
+    pairs = [(reconstruct(tile.image, subpixel=True).program, tile.truth) for tile in tiles]
     return max(
         np.arange(0, 5, 0.25),
-        key=lambda pixels: sum(score(inset(mask, pixels), truth).dice for mask, truth in pairs),
+        key=lambda px: sum(score(inset(render(p), p, px), truth).dice for p, truth in pairs),
     )
 
 
@@ -123,7 +126,7 @@ def train(imaging: Imaging, line_width: float, margin: float, steps: int, seed: 
             program = generate_program("routed", seed, index, (SIDE, SIDE), line_widths=widths)
             image, mask = imaging(program, zoom, rng)
             image = image * rng.uniform(0.85, 1.15) + rng.uniform(-10, 10)
-            pairs.append((image, inset(mask, margin * zoom)))
+            pairs.append((image, inset(mask, program, margin * zoom)))
         images, masks = torch.tensor(np.array(pairs), dtype=torch.float32).split(1, dim=1)
         loss = nn.functional.binary_cross_entropy_with_logits(network(images), masks)
         optimizer.zero_grad()

@@ -17,8 +17,8 @@ from semdsl.augment.look import Look
 from semdsl.augment.sem import expose
 from semdsl.augment.sem_filters import Field, blur
 
-ROUNDS = 5
-SIMULATED_PIXELS = 2**20
+#: Rounds of simulating and comparing, and about how many pixels each simulates.
+ROUNDS, ROUND_PIXELS = 5, 2**20
 #: A via's level is read inside this share of its radius from its edge.
 VIA_RIM = 0.4
 #: Noise is taken to be independent between pixels this far apart in both x and y.
@@ -135,7 +135,7 @@ def fit_noise(patches: Sequence[Patch], look: Look) -> Look:
     real = _statistics(probes, [patch.grey for patch in patches], start)
     found = real | {"via": look.via, "via_spread": 0}
     # Small patches are simulated several times over, or chance would set the statistics.
-    copies = min(math.ceil(SIMULATED_PIXELS / sum(patch.grey.size for patch in patches)), 8)
+    copies = min(math.ceil(ROUND_PIXELS / sum(patch.grey.size for patch in patches)), 8)
     trials = list(patches) * copies
     # Saturation hides part of any change to a via, so its settings take longer steps.
     cores = np.concatenate([p.grey[probe.cores] for p, probe in zip(patches, probes, strict=True)])
@@ -177,7 +177,7 @@ def _statistics(
     contrast = _mean(read["wire_level"]) - _mean(read["ground_level"])
     # Blocks are compared with others, not themselves, since a fault of the program spoils one.
     near, far = _mean(read["near_blocks"]), _mean(read["far_blocks"])
-    decay = -math.log(min(max(far / near, 0.1), 0.98)) / 8 if near > 0 else 0.05
+    decay = -math.log(min(max(far / near, 0.1), 0.98)) / (3**2 - 1) if near > 0 else 0.05
     vias = read["vias"]
     via_contrast = max(abs(look.via - look.wire), abs(look.wire - look.ground), 1)
     return {
