@@ -24,6 +24,7 @@ COMMANDS = (
     "implant",
     "measure",
     "inspect",
+    "train",
     "lsp",
 )
 
