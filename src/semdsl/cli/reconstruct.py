@@ -2,19 +2,22 @@
 
 import json
 import sys
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from semdsl.cli import options
+from semdsl.cli import method_options as how
+from semdsl.cli import model_options, options
 from semdsl.cli.batch import batch
+from semdsl.dsl.diagnostics import printable
 from semdsl.runtime.errors import UsageError
 from semdsl.runtime.files import STREAM, collect, guard_outputs, name_outputs, write
 
 if TYPE_CHECKING:
-    from semdsl.imaging.micrograph import Reading
+    from semdsl.eval.reconstruction import Reconstruction
 
 
 def command(
@@ -32,15 +35,25 @@ def command(
         bool,
         Option("--overlay", help="Also write NAME.overlay.png: the fit, beside the residual."),
     ] = False,
-    detail: Annotated[
-        float, Option(help="Above 1: less residual and a longer program. Below 1: the reverse.")
-    ] = 1.0,
+    method: how.Method = "fit",
+    detail: how.Detail = 1.0,
     subpixel: Annotated[
         bool, Option("--subpixel", help="Refine edges on the grey levels, to two decimals.")
     ] = False,
     straighten: Annotated[
         bool, Option(help="Undo a rotation of up to 5 degrees, where that matters.")
     ] = True,
+    model: model_options.Model = None,
+    endpoint: model_options.Endpoint = None,
+    rounds: how.Rounds = None,
+    samples: how.Samples = 1,
+    seed: how.Seed = 0,
+    unconstrained: how.Unconstrained = False,
+    raw: how.Raw = False,
+    form: model_options.ModelForm = None,
+    max_tokens: model_options.MaxTokens = None,
+    timeout: model_options.Timeout = how.TIMEOUT,
+    trust_remote_code: model_options.TrustRemoteCode = False,
     invert: options.Invert = False,
     crop: options.Crop = None,
     pixel_size: options.PixelSize = None,
@@ -51,9 +64,11 @@ def command(
 ) -> None:
     """Turn SEM images into programs, and score each against its binarized image."""
     from semdsl.imaging.load import SUFFIXES
+    from semdsl.model.reconstruction import Method
 
-    if not 0 < detail < float("inf"):
-        raise UsageError(f"--detail takes a positive number, not {detail}")
+    asking = model, endpoint, rounds, samples, seed, unconstrained, raw
+    loading = form, max_tokens, timeout, trust_remote_code
+    chosen = Method(method, detail, subpixel, straighten, *asking, *loading)
     reading = options.reading(invert, crop, pixel_size, threshold, page)
     inputs = [
         path
@@ -66,13 +81,15 @@ def command(
     if outputs and outputs[0].suffix.lower() in SUFFIXES:
         raise UsageError(f"{outputs[0]} is named like an image, but a program ends in .semdsl")
     pictures = [path.with_suffix(".overlay.png") if overlay else None for path in outputs]
-    guard_outputs(inputs, [pair for pair in zip(inputs, pictures, strict=True) if pair[1]])
+    guard_outputs(inputs, [(a, b) for a, b in zip(inputs, pictures, strict=True) if b])
 
-    work = partial(
-        _reconstruct, reading=reading, detail=detail, subpixel=subpixel, straighten=straighten
-    )
+    find = partial(chosen, reading=reading)
+    if method == "vlm":
+        # One model, loaded before anything is written, reads several images at a time.
+        _, jobs = chosen.loop, 1
+        find = partial(_next, chosen.each(inputs, reading))
     tasks = list(zip(inputs, outputs, pictures, strict=True))
-    with batch(partial(work, full=as_json), tasks, label="reconstruct", jobs=jobs) as done:
+    with batch(partial(_reconstruct, find, as_json), tasks, label="reconstruct", jobs=jobs) as done:
         if as_json:
             print(json.dumps([summary for _, summary in done], indent=2))
             return
@@ -80,13 +97,17 @@ def command(
             print(_line(summary, invert), file=sys.stderr if target == STREAM else sys.stdout)
 
 
-def _reconstruct(
-    task: tuple[Path, Path, Path | None], reading: "Reading", full: bool, **settings: Any
-) -> dict[str, Any]:
-    from semdsl.eval.reconstruction import reconstruct
+def _next(results: Iterator["Reconstruction | Exception"], _: Path) -> "Reconstruction":
+    if isinstance(result := next(results), Exception):
+        raise result
+    return result
 
+
+def _reconstruct(
+    find: Callable[[Path], "Reconstruction"], full: bool, task: tuple[Path, Path, Path | None]
+) -> dict[str, Any]:
     source, target, picture = task
-    result = reconstruct(source, **vars(reading), **settings)
+    result = find(source)
     write(target, str(result.program))
     if picture:
         from semdsl.imaging.save import save_image
@@ -106,6 +127,7 @@ def _reconstruct(
         "unexplained_area": result.unexplained.area,
         "unexplained": result.unexplained.places,
         "suggests_inverting": result.suggests_inverting,
+        **(result.account.as_dict() if result.account else {}),
     }
 
 
@@ -127,4 +149,21 @@ def _line(summary: dict[str, Any], inverted: bool) -> str:
         parts.append(f"{summary['unexplained_area']} px unexplained, most at {place}")
     if summary["suggests_inverting"]:
         parts.append(f"a simpler fit is to be had {'without' if inverted else 'with'} --invert")
-    return ", ".join(parts)
+    return ", ".join(parts) + (f"\n  {_account(summary)}" if "model" in summary else "")
+
+
+def _account(summary: dict[str, Any]) -> str:
+    first, *later = summary["rounds"]
+    parts = [f"{summary['model']} wrote {first['statements']} statements, Dice {first['dice']:.3f}"]
+    if summary["truncated"]:
+        parts.append(f"was cut off in {summary['truncated']} of its answers")
+    if faults := summary["faults"]:
+        parts.append(f"made {len(faults)} syntax errors (the first: {printable(faults[0])})")
+    if not later:
+        return "; ".join(parts)
+    more = sum(each["statements"] for each in later)
+    parts.append(
+        f"after {len(later)} rounds and {more} more statements, "
+        f"{summary['as_written']} stand as written and {summary['refined']} are refined"
+    )
+    return "; ".join(parts)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from semdsl.dsl.nodes import Number
+from semdsl.eval.account import Account
 from semdsl.eval.scores import Scores, score
 from semdsl.eval.unexplained import Unexplained, find_unexplained
 from semdsl.fit.pipeline import Fit, fit_image
@@ -24,6 +25,15 @@ class Reconstruction(Fit):
 
     reading: Reading
     detail: float
+    account: Account | None = None  #: of a model's part in the program; None from the fitter
+
+    @classmethod
+    def of(
+        cls, fit: Fit, reading: Reading, detail: float, account: Account | None = None
+    ) -> "Reconstruction":
+        """A fit, with the settings that gave it."""
+        parts = fit.program, fit.micrograph, fit.segmentation, fit.placement
+        return cls(*parts, reading, detail, account)
 
     def __repr__(self) -> str:
         size = f"{self.program.moves} moves, {self.program.vias} vias"
@@ -42,6 +52,8 @@ class Reconstruction(Fit):
     @cached_property
     def suggests_inverting(self) -> bool:
         """Whether the other polarity fits, with a far shorter program or where this one fails."""
+        if self.account:  # A model's poor program says nothing about the image.
+            return False
         length, scores = self.program.moves + self.program.vias, self.scores
         if length <= USUAL_LENGTH_PER_NET * scores.predicted_nets and scores.dice >= USUAL_DICE:
             return False
@@ -80,6 +92,4 @@ def reconstruct(
     """
     reading = Reading(invert, crop, pixel_size, threshold, page)
     fit = fit_image(image, reading, detail=detail, subpixel=subpixel, straighten=straighten)
-    return Reconstruction(
-        fit.program, fit.micrograph, fit.segmentation, fit.placement, reading, detail
-    )
+    return Reconstruction.of(fit, reading, detail)

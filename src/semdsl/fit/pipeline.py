@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from semdsl.compiler.raster import Pixels
-from semdsl.dsl.nodes import Comments, Program
+from semdsl.dsl.nodes import Comments, Program, Statement
 from semdsl.fit.fitter import fit_mask
 from semdsl.fit.placement import Placement
 from semdsl.fit.rotation import find_angle, straighten_mask
@@ -46,15 +46,46 @@ class Fit:
         return self.placement.interpolate(sharp_relief(self.micrograph.grey, self.segmentation))
 
 
-def fit_image(
-    image: ImageSource,
-    reading: Reading = _DEFAULTS,
-    *,
-    detail: float = 1.0,
-    subpixel: bool = False,
-    straighten: bool = True,
-) -> Fit:
-    """Fit a program to an image. `semdsl.reconstruct` describes the options."""
+@dataclass(frozen=True, eq=False, repr=False)
+class Target:
+    """What a program is to explain: a segmented scan, upright on the canvas and its margin."""
+
+    micrograph: Micrograph
+    segmentation: Segmentation
+    placement: Placement
+    mask: NDArray[np.bool_]
+    vias: NDArray[np.float64] | None  #: None without grey levels, where only shape tells a via
+    unseen: NDArray[np.bool_] | None  #: the corners that straightening brought into view
+
+    def fitted(self, detail: float = 1.0) -> tuple[Statement, ...]:
+        """The geometric fitter's statements, on the canvas."""
+        origin = self.placement.margin
+        found = fit_mask(self.mask, self.vias, detail=detail, origin=origin, unseen=self.unseen)
+        return found.statements
+
+    def fit(self, statements: tuple[Statement, ...], *, subpixel: bool = False) -> Fit:
+        """Statements on the canvas as a whole program, with its scale and its place in the scan."""
+        micrograph, placement = self.micrograph, self.placement
+        moved = placement.angle or micrograph.grey.shape != micrograph.frame.shape
+        program = Program(
+            micrograph.crop.width,
+            micrograph.crop.height,
+            statements,
+            micrograph.pixel_size,
+            comments=Comments((placement.comment,) if moved else ()),
+        )
+        fit = Fit(program, micrograph, self.segmentation, placement)
+        if subpixel:
+            from semdsl.fit.subpixel import refine
+
+            return replace(fit, program=refine(program, fit.relief))
+        return fit
+
+
+def target_of(
+    image: ImageSource, reading: Reading = _DEFAULTS, *, straighten: bool = True
+) -> Target:
+    """Read, segment and straighten an image."""
     micrograph = load(image, reading)
     segmentation = segment(micrograph, reading)
     mask, vias = segmentation.mask, segmentation.vias
@@ -65,20 +96,18 @@ def fit_image(
         mask = straighten_mask(mask, placement)
         centres = placement.to_canvas(vias[:, :2] + micrograph.crop[:2]) + placement.margin
         vias = np.column_stack([centres, vias[:, 2]])
-    # Without grey levels, only shape can tell a via.
     known = None if segmentation.relief is None else vias
-    found = fit_mask(mask, known, detail=detail, origin=placement.margin, unseen=unseen)
-    moved = placement.angle or micrograph.grey.shape != micrograph.frame.shape
-    program = Program(
-        micrograph.crop.width,
-        micrograph.crop.height,
-        found.statements,
-        micrograph.pixel_size,
-        comments=Comments((placement.comment,) if moved else ()),
-    )
-    fit = Fit(program, micrograph, segmentation, placement)
-    if subpixel:
-        from semdsl.fit.subpixel import refine
+    return Target(micrograph, segmentation, placement, mask, known, unseen)
 
-        return replace(fit, program=refine(program, fit.relief))
-    return fit
+
+def fit_image(
+    image: ImageSource,
+    reading: Reading = _DEFAULTS,
+    *,
+    detail: float = 1.0,
+    subpixel: bool = False,
+    straighten: bool = True,
+) -> Fit:
+    """Fit a program to an image. `semdsl.reconstruct` describes the options."""
+    target = target_of(image, reading, straighten=straighten)
+    return target.fit(target.fitted(detail), subpixel=subpixel)
