@@ -25,6 +25,7 @@ COMMANDS = (
     "measure",
     "inspect",
     "train",
+    "evaluate",
     "lsp",
 )
 
