@@ -8,13 +8,13 @@ from numpy.typing import NDArray
 from semdsl.compiler.geometry import UNIT, lower
 from semdsl.compiler.nets import group_bounds
 from semdsl.compiler.raster import Window
-from semdsl.fit.fitter import DIRT, MAX_DIRT, MAX_WIDTH, TOLERANCE
+from semdsl.fit.fitter import DIRT, MAX_DIRT, MAX_WIDTH
 from semdsl.fit.pipeline import Fit
 from semdsl.fit.survey import survey, typical_width
 from semdsl.imaging.components import label, runs
 
-#: Conductor this near to a drawn edge is roughness, however narrow the wires.
-MIN_REACH = 2
+#: Conductor this near to a drawn edge, in line widths or at least in pixels, is roughness.
+REACH, MIN_REACH = 0.2, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +30,7 @@ def find_unexplained(fit: Fit) -> Unexplained:
     """Compare a fit's program with its segmentation."""
     seen = fit.segmentation
     width = typical_width(survey(seen.mask)[1])
-    reach = max(round(TOLERANCE * min(width, MAX_WIDTH)), MIN_REACH) * UNIT
+    reach = max(round(REACH * min(width, MAX_WIDTH)), MIN_REACH) * UNIT
     least_area = min(DIRT * width**2, MAX_DIRT)
     drawn = lower(fit.program)
     swollen = replace(

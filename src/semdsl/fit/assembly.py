@@ -220,7 +220,7 @@ class Assembly:
                     settled = 1
                     break
             while any(
-                self._improve(part, draft, self.terms.price)
+                self._improve(part, draft, HOPE * self.terms.price)
                 for draft in proposals.simplifications(part.draft)
             ):
                 pass

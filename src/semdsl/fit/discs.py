@@ -78,8 +78,7 @@ def _is_inside(owner: NDArray[np.int32], net: int, disc: Integers) -> bool:
 
 def round_off(board: Board, net: Net, drawn: Integers, needed: float) -> Integers | None:
     """Draw a whole net as one disc in place of `drawn`, if that gains `needed`."""
-    x0, y0 = net.sections.min(axis=0)[:2].tolist()
-    x1, y1 = net.sections.max(axis=0)[2:].tolist()
+    x0, y0, x1, y1 = net.bounds()
     size = max(x1 - x0, y1 - y0) // 2
     draft = np.array(via_draft((x0 + x1) // 2 * UNIT, (y0 + y1) // 2 * UNIT, size * UNIT))
     gain, disc = attempt(board, drawn, draft, drawn[:0], needed, -np.inf, 0.0)

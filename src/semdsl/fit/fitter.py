@@ -27,15 +27,20 @@ from semdsl.runtime.errors import UsageError
 #: On a rough net a move must explain this much of a square one line width on a side: less is
 #: a rounded corner or a bump, more is a stub or a bend.
 PRICE = 0.06
+#: On a narrow one, at least this many rows of pixels across it, which noise alone can add.
+MIN_PRICE = 1.0
 #: Edges that wander by less than this share of the line width, in all, are taken as straight.
 #: A step of one pixel always is: a level edge makes one wherever it lies on pixel centres.
 SLACK, MIN_SLACK = 0.06, 1.2
 #: A cap must be wider than its wire by this share of the line width, on average.
 CAP_SLACK = 0.04
-#: Wider nets are planes, whose corners and edges are no rougher than those of a wire this wide.
+#: A net of this length that stays within this breadth, in line widths, is a plain line. Resist
+#: lines are the roughest there are, and what varies along them is for `measure` to report.
+LINE_LENGTH, LINE_BREADTH, LINE_SLACK = 10, 2.5, 0.25
+#: A wider net with holes or slits is a plane, and is followed as closely as a wire this wide.
 MAX_WIDTH = 40
 #: A bulge of up to this share of the line width starts no box of its own.
-TOLERANCE = 0.2
+TOLERANCE = 0.125
 
 #: A net may be a disc if its area is at most `BLOB` times its width squared (a disc's is once),
 #: and boxes gain less than `BOXY` of it. It is one if that gains more, and at least `ROUND`.
@@ -102,7 +107,7 @@ class _Fitter:
         typical = typical_width(self.nets)
         dirt = min(DIRT * typical**2, MAX_DIRT) / self.detail
         # What the frame leaves of a wire is narrow, but no less rough than the others.
-        narrowest = min(typical // 2, int(TOLERANCE * MAX_WIDTH))
+        narrowest = min(typical, MAX_WIDTH) // 3
         for net in self.nets:
             known = vias_of.get(net.number, [])
             net = net._replace(width=max(net.width, narrowest))
@@ -118,10 +123,9 @@ class _Fitter:
         if chosen is None:
             if is_dirt:
                 return []
-            width, detail = min(net.width, MAX_WIDTH), self.detail
-            slack = max(SLACK * width, MIN_SLACK) / detail
-            price, cap_slack = PRICE * width**2 / detail, CAP_SLACK * width / detail
-            board, terms = board._replace(spill=1), Terms(price, slack, cap_slack, exact=False)
+            if mark_holes(self.owner, net.sections, net.width) > net.width:
+                net = net._replace(width=min(net.width, MAX_WIDTH))
+            board, terms = board._replace(spill=1), self._rough_terms(net, bool(vias))
             placed = [part for via in vias for part in _place_via(board, *via)]
             chosen = self._cover_roughly(board, net, terms, bool(placed))
         parts = placed + [_part(_draft(piece)) for piece in chosen.tolist()]
@@ -132,6 +136,16 @@ class _Fitter:
             for part in parts:
                 claim(self.owner, part.pieces)
         return parts
+
+    def _rough_terms(self, net: Net, has_vias: bool) -> Terms:
+        width, slack, cap_slack = net.width, SLACK, CAP_SLACK
+        if not has_vias and net.area >= LINE_LENGTH * width**2:
+            x0, y0, x1, y1 = net.bounds()
+            if min(x1 - x0, y1 - y0) <= LINE_BREADTH * width:
+                slack, cap_slack = LINE_SLACK, LINE_SLACK / 2
+        price = max(PRICE * width, MIN_PRICE) * width
+        slack, cap_slack = max(slack * width, MIN_SLACK), cap_slack * width
+        return Terms(price / self.detail, slack / self.detail, cap_slack / self.detail, exact=False)
 
     def _cover_exactly(self, board: Board, net: Net, terms: Terms, spare: float) -> Integers | None:
         """The pieces of a net that was drawn rather than imaged, or None if it was not.
@@ -152,8 +166,7 @@ class _Fitter:
         return None
 
     def _cover_roughly(self, board: Board, net: Net, terms: Terms, has_vias: bool) -> Integers:
-        tolerance = max(round(TOLERANCE * min(net.width, MAX_WIDTH) / self.detail), 1)
-        mark_holes(self.owner, net.sections, net.width)
+        tolerance = max(round(TOLERANCE * net.width / self.detail), 1)
         effort = np.iinfo(np.int64).max
         boxes = candidates(self.owner, net.number, net.sections, tolerance, effort, self.seen, 2)
         pieces = with_discs(self.owner, net.number, boxes, False)

@@ -122,6 +122,9 @@ def simplifications(draft: Draft) -> Iterator[Draft]:
     for k in range(PATH + 1, len(draft) - 3):
         if 2 * abs(draft[k] - draft[k + 2]) <= draft[SIZE]:
             yield draft[: k + 1] + draft[k + 3 :]
+            yield draft[:k] + draft[k + 2 :]
+            if k + 5 < len(draft) and abs(draft[k] - draft[k + 4]) <= UNIT:  # Out and back.
+                yield draft[: k + 1] + draft[k + 5 :]
 
 
 def retractions(draft: Draft, neighbours: list[Draft]) -> Iterator[Draft]:

@@ -24,6 +24,11 @@ class Net(NamedTuple):
     width: int  #: the median section: most sections cut across a wire rather than along it
     sharp_corners: int
 
+    def bounds(self) -> list[int]:
+        """Its x0, y0, x1, y1."""
+        low, high = self.sections[:, :2].min(axis=0), self.sections[:, 2:].max(axis=0)
+        return [*low.tolist(), *high.tolist()]
+
 
 def survey(mask: NDArray[np.bool_]) -> tuple[NDArray[np.int32], list[Net]]:
     """Each pixel's net, and the nets."""
@@ -70,8 +75,12 @@ def owner_at(owner: NDArray[np.int32], x: int, y: int) -> int:
 
 
 @kernel
-def mark_holes(owner: NDArray[np.int32], sections: Integers, width: int) -> None:
-    """Mark the ground between two sections on one line as `HOLE`, unless it is a shallow dent."""
+def mark_holes(owner: NDArray[np.int32], sections: Integers, width: int) -> int:
+    """Mark the ground between two sections on one line as `HOLE`, unless it is a shallow dent.
+
+    Returns how many pixels it marked.
+    """
+    marked = 0
     for k in range(1, len(sections)):
         before, after = sections[k - 1], sections[k]
         dx = int(before[1] == after[1] and before[3] == after[3] == after[1] + 1)
@@ -87,6 +96,8 @@ def mark_holes(owner: NDArray[np.int32], sections: Integers, width: int) -> None
             sides += owner_at(owner, i + depth * dy, j + depth * dx)
             if sides == 0 and owner[j, i] == 0 and depth <= step < gap - depth:
                 owner[j, i] = HOLE
+                marked += 1
+    return marked
 
 
 @kernel
