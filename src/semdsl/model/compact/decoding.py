@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from semdsl.compiler.geometry import lower
 from semdsl.compiler.raster import Pixels, paint
@@ -111,7 +112,7 @@ class _Writer:
         draft.cell = row, column
         return Pen(column * CELL + CELL // 2, row * CELL + CELL // 2)
 
-    def _shaken(self, logits: np.ndarray, draft: Draft) -> np.ndarray:
+    def _shaken(self, logits: NDArray[np.floating], draft: Draft) -> NDArray[np.floating]:
         """Logits whose greatest is a sample at the temperature."""
         return logits + self.temperature * draft.random.gumbel(size=logits.shape)
 
@@ -164,7 +165,8 @@ class _Writer:
         draft.lines.append(compact_line(shape) if shape else MALFORMED)
         if not (shape and self._draw(draft.image, shape)):
             # Nothing has changed, so the model would write the same again, for ever.
-            near = draft.image, *(slice(max(at - 1, 0), at + 2) for at in draft.cell)
+            rows, columns = (slice(max(at - 1, 0), at + 2) for at in draft.cell)
+            near = draft.image, rows, columns
             self.barred[near], self.starts[near] = True, -np.inf
 
     def _draw(self, image: int, shape: Shape) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from semdsl.augment.families import PAPER_FAMILIES, generate_program, paper
 from semdsl.augment.families.sketch import Dice
@@ -17,6 +18,8 @@ from semdsl.model.compact.pen import STEPS, Point
 LINE_WIDTHS = (3, 30)
 #: Shares of the programs. The rest are loose wiring.
 PAPER_SHARE, ROUTED_SHARE, EMPTY_SHARE = 0.27, 0.38, 0.01
+#: The share of loose programs that are a layer of contacts, with no wires.
+CONTACT_SHARE = 0.07
 #: How much larger than the tile a program is, when the tile is cut out of it.
 SURPLUS = 48
 
@@ -55,52 +58,63 @@ def layout(dice: Dice, side: int, openness: float) -> Program:
 def _loose(dice: Dice, side: int, typical: int, space: int) -> Program:
     """Wires on no grid, of mixed widths, with branches, crossings, blocks and lone vias."""
     taken = np.zeros((side, side), np.bool_)
-    shapes: list[Shape] = []
-    spread = dice.uniform(1, 2) ** dice.chance(0.7)
-    bends, caps, vias, blocks, branches, overlaps = (
+    wires: list[Wire] = []
+    vias: list[Via] = []
+    spread, run = dice.uniform(1, 2) ** dice.chance(0.7), dice.uniform(3, 14) * typical
+    # Each program has habits of its own, and lacks some altogether.
+    bends, caps, lone, blocks, branches, overlaps = (
         dice.uniform(0, most) * dice.chance(0.6) for most in (1.2, 0.7, 0.3, 0.2, 0.8, 0.15)
     )
-    run = dice.uniform(3, 14) * typical
-    for _ in range(dice.whole(6, 45)):
+    attempts = dice.whole(6, 45)
+    if dice.chance(CONTACT_SHARE):
+        lone, attempts = 1, 3 * attempts
+    for _ in range(attempts):
         width = max(round(typical * spread ** dice.uniform(-1, 1)), 2)
         start = dice.whole(-width, side + width), dice.whole(-width, side + width)
         heading, clear = dice.whole(0, 3), 0
-        if dice.chance(vias):
+        if dice.chance(lone):
             radius = max(dice.whole(0.4 * width, 1.2 * width), 2)
             if _claim(taken, [start, start], radius, space, force=False):
-                shapes.append(Via(*start, radius))
+                vias.append(Via(*start, radius))
             continue
-        wires = [shape for shape in shapes if isinstance(shape, Wire)]
         if wires and dice.chance(branches):
             trunk = wires[dice.whole(0, len(wires) - 1)]
             start, heading = _branch(dice, trunk, width)
-            clear = int(trunk.width + width) + space
+            clear = int(trunk.width + width) + space  # Only past this must it keep its distance.
         elif dice.chance(blocks):
             width = min(dice.whole(2 * width, 5 * width), 90)
-        points = [start]
-        while len(points) == 1 or (len(points) < 9 and dice.chance(min(bends, 0.8))):
-            shortest = width + 2 if len(points) == 1 or dice.chance(0.85) else width / 2 + 1
-            length = dice.whole(shortest, run) + clear * (len(points) == 1)
-            (x, y), (dx, dy) = points[-1], STEPS[heading]
-            points.append((x + dx * length, y + dy * length))
-            heading = 2 * (heading < 2) + dice.whole(0, 1)
+        dx, dy = STEPS[heading]
+        points = _walk(
+            dice, (start[0] + dx * clear, start[1] + dy * clear), heading, width, run, bends
+        )
         pad = Cap(dice.whole(width, 3 * width), width + 2 * dice.whole(1, width / 2))
-        ends = [pad if dice.chance(caps) and width < 30 else NO_CAP for _ in range(2)]
-        if clear:
-            ends[0] = NO_CAP
-        first = STEPS[(2 * (points[0][0] == points[1][0])) + (points[1] < points[0])]
-        free = [(start[0] + first[0] * clear, start[1] + first[1] * clear), *points[1:]]
-        reach = int(max(width, *(end.width for end in ends)) + 1) // 2
+        first, last = (pad if width < 30 and dice.chance(caps) else NO_CAP for _ in range(2))
+        ends = NO_CAP if clear else first, last
+        reach, force = int(max(width, *(end.width for end in ends)) + 1) // 2, dice.chance(overlaps)
         # Bends are dropped from the far end until the wire fits.
-        force = dice.chance(overlaps)
         for count in range(len(points), 1, -1):
-            if _claim(taken, free[:count], reach, space, force):
-                shapes.append(Wire(*start, width, moves_through(points[:count]), *ends))
+            if _claim(taken, points[:count], reach, space, force):
+                wires.append(Wire(*start, width, moves_through([start, *points[1:count]]), *ends))
                 break
-    return Program(side, side, tuple(shapes))
+    return Program(side, side, (*wires, *vias))
 
 
-def _claim(taken: np.ndarray, points: list[Point], reach: int, space: int, force: bool) -> bool:
+def _walk(
+    dice: Dice, start: Point, heading: int, width: int, run: float, bends: float
+) -> list[Point]:
+    """The corners of a random line. A few of its later moves are jogs shorter than its width."""
+    points = [start]
+    while len(points) == 1 or (len(points) < 9 and dice.chance(min(bends, 0.8))):
+        shortest = width + 2 if len(points) == 1 or dice.chance(0.85) else width / 2 + 1
+        (x, y), (dx, dy), length = points[-1], STEPS[heading], dice.whole(shortest, run)
+        points.append((x + dx * length, y + dy * length))
+        heading = 2 * (heading < 2) + dice.whole(0, 1)
+    return points
+
+
+def _claim(
+    taken: NDArray[np.bool_], points: list[Point], reach: int, space: int, force: bool
+) -> bool:
     """Mark the room along a line as taken, if it is free."""
 
     def boxes(margin: int) -> list[tuple[slice, ...]]:

@@ -25,8 +25,8 @@ from semdsl.model.compact.network import Network
 WEIGHTS = "compact.safetensors"
 SHIPPED = Path(__file__).with_name(WEIGHTS)
 
-#: In the metadata of the weights. The version changes with the network or its inputs.
-FORMAT, VERSION = "semdsl-compact", "1"
+#: A key and value in the weights' metadata. The version changes with the network or its inputs.
+FORMAT, VERSION = "semdsl_compact_format", "1"
 
 #: The longest side read in one piece, in pixels. Statements are written one after another, so
 #: larger images go faster as a batch of tiles.
@@ -49,19 +49,13 @@ class CompactModel:
     def load(cls, path: Path | str | None = None, device: str = "cpu") -> "CompactModel":
         """The shipped model, or that in a weights file or a training folder."""
         file = _weights_in(Path(path or SHIPPED))
-        tensors, _ = read_tensors(file, FORMAT)
         with torch.random.fork_rng([]):  # Making a network draws on the caller's generator.
             network = Network()
         try:
-            network.load_state_dict(tensors)
+            network.load_state_dict(_read_weights(file))
         except RuntimeError:
             raise SemdslError(f"{file}: the weights do not fit the compact model") from None
-        return cls(network.to(device_named(device)))
-
-    def save(self, path: Path, notes: Mapping[str, str] | None = None) -> None:
-        """Write the weights in half precision, with `notes` in their metadata."""
-        tensors = {name: value.half() for name, value in self.network.state_dict().items()}
-        write_tensors(path, tensors, FORMAT, notes or {})
+        return cls(network.to(_device_named(device)))
 
     def propose(
         self,
@@ -113,7 +107,7 @@ def _checked(image: Pixels) -> Pixels:
     return image
 
 
-def device_named(name: str) -> torch.device:
+def _device_named(name: str) -> torch.device:
     """A device that this machine has."""
     try:
         return torch.empty(0, device=name).device
@@ -131,28 +125,26 @@ def _weights_in(path: Path) -> Path:
     return path / WEIGHTS if path.is_dir() else path
 
 
-def write_tensors(
-    path: Path, tensors: Mapping[str, torch.Tensor], kind: str, notes: Mapping[str, str]
-) -> None:
-    """Write a safetensors file of some kind, whole or not at all."""
-    plain = {name: value.detach().cpu().contiguous() for name, value in tensors.items()}
-    write(path, safetensors.torch.save(plain, {**notes, "format": kind, "version": VERSION}))
+def write_weights(path: Path, weights: Mapping[str, torch.Tensor]) -> None:
+    """Write a network's state in half precision, whole or not at all."""
+    halves = {name: value.half() for name, value in weights.items()}
+    # One key, since safetensors writes several in no fixed order.
+    write(path, safetensors.torch.save(halves, {FORMAT: VERSION}))
 
 
-def read_tensors(path: Path, kind: str) -> tuple[dict[str, torch.Tensor], dict[str, str]]:
-    """The tensors and notes of a file that `write_tensors` wrote."""
+def _read_weights(path: Path) -> dict[str, torch.Tensor]:
     if not path.is_file():
         raise SemdslError(f"{path}: no such file")
     try:
         with safe_open(path, "pt") as file:
-            notes = file.metadata() or {}
-            if notes.get("format") != kind:
-                raise SemdslError(f"{path}: not a {kind} file")
-            if notes.get("version") != VERSION:
+            version = (file.metadata() or {}).get(FORMAT)
+            if version is None:
+                raise SemdslError(f"{path}: not the weights of a compact model")
+            if version != VERSION:
                 raise SemdslError(
-                    f"{path}: format version {notes.get('version')}, but this semdsl reads "
-                    f"version {VERSION}: upgrade semdsl"
+                    f"{path}: format version {version}, but this semdsl reads version {VERSION}: "
+                    "upgrade semdsl"
                 )
-            return {name: file.get_tensor(name) for name in file.keys()}, notes  # noqa: SIM118
+            return {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except SafetensorError as error:
         raise SemdslError(f"{path}: not a whole safetensors file ({error})") from None

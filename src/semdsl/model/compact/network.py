@@ -1,6 +1,7 @@
 """The network: an encoder, two pointers that move the pen, and a decoder that writes tokens."""
 
 import math
+from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
@@ -214,6 +215,18 @@ class Network(nn.Module):
         self.start = StartPointer()
         self.stop = StopPointer()
         self.decoder = Decoder()
+
+    def forward(self, batch: Mapping[str, Tensor]) -> tuple[Tensor, Tensor, Tensor]:
+        """The logits of starts, stops and tokens from the fields of a `lessons.Batch`."""
+        given = {name: self.tensor(value) for name, value in batch.items()}
+        features = self.encoder(given["pixels"])
+        starts = torch.stack([self.start(features, progress) for progress in given["progress"]])
+        stops = self.stop(given["step_views"], *given["step_states"].unbind(1))
+        statements = given["statements"][:, None, None]
+        together = statements == statements.mT
+        cells, tables = cells_under(features, given["places"]), self.decoder.tables()
+        tokens = self.decoder(given["views"], cells, given["states"], together.tril(), tables)
+        return starts, stops, tokens
 
     @property
     def device(self) -> torch.device:

@@ -12,6 +12,7 @@ from semdsl.compiler.raster import Pixels, render
 from semdsl.dsl.expansion import copies
 from semdsl.dsl.nodes import Program, Wire
 from semdsl.model.compact.layouts import layout, with_vias
+from semdsl.model.training.examples import Example
 
 #: Shares of the images. The rest are exact.
 ROUGH_SHARE, GREY_SHARE = 0.40, 0.16
@@ -23,7 +24,7 @@ _LOOKS = ("metal", "rims", "resist")
 _LOOK_WIDTH = 11
 
 
-def example(dice: Dice, side: int) -> tuple[Program, Pixels]:
+def example(dice: Dice, side: int) -> Example:
     """A square program and an image of it."""
     kind = dice.random()
     # Blur would close narrow spaces, and the program could then not be told from its image.
@@ -42,16 +43,15 @@ def example(dice: Dice, side: int) -> tuple[Program, Pixels]:
     if dice.chance(SALTED_SHARE):
         count = int(image.size * MOST_SALT * dice.random() ** 2)
         image.ravel()[random.integers(image.size, size=count)] ^= 255
-    return program, image
+    return Example(image, program)
 
 
-def _grey(
-    dice: Dice, random: np.random.Generator, program: Program, width: int
-) -> tuple[Program, Pixels]:
+def _grey(dice: Dice, random: np.random.Generator, program: Program, width: int) -> Example:
     """A simulated scan. Half of them have dim tracks among many glaring vias."""
     zoom = min(width / _LOOK_WIDTH, 2) * dice.uniform(0.6, 1.4)
     if dice.chance(0.5):
-        return program, simulate(program, PRESETS[_LOOKS[dice.whole(0, 2)]].zoomed(zoom), random)
+        look = PRESETS[_LOOKS[dice.whole(0, len(_LOOKS) - 1)]].zoomed(zoom)
+        return Example(simulate(program, look, random), program)
     look = PRESETS["delayered"].zoomed(zoom)
     look = look.clipped(
         wire=look.ground + dice.uniform(25, 90),
@@ -61,7 +61,7 @@ def _grey(
         shot_noise=dice.uniform(0, 0.3),
     )
     program = with_vias(dice, program, (0.35, 0.65))
-    return program, simulate(program, look, random)
+    return Example(simulate(program, look, random), program)
 
 
 def _roughened(
