@@ -126,3 +126,9 @@ def test_real_resist_lines_are_one_wire_each(data):
 def test_real_contacts_are_one_via_each(data, name, invert):
     result = semdsl.reconstruct(data / "resist" / f"{name}.tif", invert=invert)
     assert (result.program.moves, result.program.vias) == (0, result.scores.predicted_nets)
+
+
+def test_even_lines_and_spaces_are_not_taken_for_shading(data):
+    scan = Image.open(data / "resist" / "Test01.tif").crop((0, 0, 1280, 896))
+    result = semdsl.reconstruct(np.array(scan.rotate(-3, Image.BICUBIC))[50:-50, 50:-50])
+    assert result.scores.predicted_nets >= 38

@@ -20,6 +20,9 @@ ROUNDS = (1, 2, 2, DEGREE, DEGREE, DEGREE)
 DAMPING = 0.05
 #: More than this share of pairs have both ends on one level, even among dense lines.
 ALIKE = 0.4
+#: Rounds are compared by the entropy of the grey values they leave, in bins of this many noise
+#: sigmas. The last is taken that is within chance of the best.
+BIN, CHANCE = 1.0, 0.03
 
 # The terms, lowest degree first, and the degree of each down and across.
 _DEGREES, _DOWN = np.array([(d, k) for d in range(1, DEGREE + 1) for k in range(d + 1)]).T
@@ -32,7 +35,7 @@ def trend(image: Field, shrink: int, noise: float) -> Field:
     Two nearby pixels are most often both ground or both wire, and then differ by the
     shading alone. The other pairs differ by far more, and a robust fit passes them over.
     """
-    places, design = _pairs()
+    places, design, heights = _pairs()
     rows, columns = (places * np.array(image.shape)[:, None, None]).astype(np.intp)
     values = image[rows, columns]
     slopes = np.abs(image[rows - 1, columns] - values) + np.abs(image[rows, columns - 1] - values)
@@ -45,6 +48,7 @@ def trend(image: Field, shrink: int, noise: float) -> Field:
     terms[0, -1] = -1
     rank = int(ALIKE * len(pairs))
     highest = max(max(image.shape) * shrink // PIXELS_PER_DEGREE, 2)
+    fits = []
     for degree in np.minimum(ROUNDS, highest):
         miss = np.abs(_product(terms, lines)[0])
         far = (miss / (2.5 * max(np.partition(miss, rank)[rank], np.float32(noise)))) ** 2
@@ -54,10 +58,22 @@ def trend(image: Field, shrink: int, noise: float) -> Field:
         sums = _product(lines[:count] * weights, pairs)
         damping = np.diag(DAMPING * _DEGREES[:count] ** 3)
         terms[0, :count] = np.linalg.solve(sums[:, :count] + damping, sums[:, -1])
+        fits.append(terms[0, :-1].copy())
+    # Among even lines and spaces, a fit can settle on pairs of unlike ends and climb by a whole
+    # contrast. True shading gathers grey values into their levels, and that scatters them.
+    flattened = values.ravel() - _product(np.array(fits), heights)
+    scatter = [_entropy(each / (BIN * noise)) for each in flattened]
+    best = max(k for k, each in enumerate(scatter) if each <= min(scatter) + CHANCE)
     table = np.zeros((DEGREE + 1, DEGREE + 1), np.float32)
-    table[_DOWN, _ACROSS] = terms[0, :-1]
+    table[_DOWN, _ACROSS] = fits[best]
     down, across = (_powers((np.arange(n) + 0.5) / n) for n in image.shape)
     return _product(_product(down, table), np.ascontiguousarray(across.T))
+
+
+def _entropy(values: Field) -> float:
+    counts = np.bincount(np.minimum(values - values.min(), len(values)).astype(np.intp))
+    shares = counts[counts > 0] / len(values)
+    return float(-(shares * np.log(shares)).sum())
 
 
 def _product(left: Field, right: Field) -> Field:
@@ -78,8 +94,8 @@ def _multiply(left: Field, right: Field, product: Field) -> None:
 
 
 @cache
-def _pairs() -> tuple[NDArray[np.float64], Field]:
-    """Pairs' places in the unit square, by axis and end, and each term's rise between them."""
+def _pairs() -> tuple[NDArray[np.float64], Field, Field]:
+    """Pairs' places, by axis and end; each term's rise between them; its values."""
     # Multiples of irrational numbers spread evenly, and are the same in every run.
     y, x, share = np.outer(np.sqrt([2, 3, 5]), np.arange(PAIRS)) % 1
     length = share * PAIR_REACH
@@ -88,7 +104,7 @@ def _pairs() -> tuple[NDArray[np.float64], Field]:
     start = np.array([y, x]) * (1 - step)
     places = np.stack([start, start + step], axis=1)
     terms = _powers(places[0])[..., _DOWN] * _powers(places[1])[..., _ACROSS]
-    return places, terms[1] - terms[0]
+    return places, terms[1] - terms[0], np.ascontiguousarray(terms.reshape(2 * PAIRS, -1).T)
 
 
 def _powers(places: NDArray[np.floating]) -> NDArray[np.float32]:
