@@ -27,9 +27,8 @@ LEAST_MATCH = 0.5
 RIVALRY = 0.06
 #: Places that differ by this share of the contrast are mismatched, and not just rough.
 MISMATCH = 0.6
-#: A longer shift must leave this many times fewer mismatches for its area, counting one more than
-#: it has. Mending just one is not enough: that could be a defect pushed out of the frame.
-CONVINCING = 2.2
+#: A longer shift must leave fewer mismatches, with less than this share of their area.
+CONVINCING = 0.8
 #: Least squares uses at most this many edge pixels, for at most this many steps.
 POINTS, STEPS = 8000, 12
 #: The pull back to where it started, which holds it still along parallel lines.
@@ -37,9 +36,19 @@ DAMPING = 3e-3
 #: It stops when a step moves no corner of the scan by this many pixels.
 SETTLED = 0.01
 
-# Motions as 2 x 3 matrices on x, y, 1: two shifts and a turn; or every affine map.
-_RIGID = np.array([[[0, 0, 1], [0, 0, 0]], [[0, 0, 0], [0, 0, 1]], [[0, -1, 0], [1, 0, 0]]], float)
-_AFFINE = np.eye(6).reshape(6, 2, 3)
+# Motions as 2 x 3 matrices on x, y, 1: a turn and two shifts, then two stretches and a shear.
+_AFFINE = np.array(
+    [
+        [[0, -1, 0], [1, 0, 0]],
+        [[0, 0, 1], [0, 0, 0]],
+        [[0, 0, 0], [0, 0, 1]],
+        [[1, 0, 0], [0, 0, 0]],
+        [[0, 0, 0], [0, 1, 0]],
+        [[0, 1, 0], [1, 0, 0]],
+    ],
+    np.float64,
+)
+_RIGID = _AFFINE[:3]
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,18 +114,27 @@ def _search(ours: Field, theirs: Field, expected: Floats, motions: Floats) -> tu
             starts.append((float(np.hypot(*(shift - expected))), match, matrix))
     best = max((match for _, match, _ in starts), default=0)
     refine = _Refiner(ours, motions)
-    chosen, chosen_match, fewest = np.eye(2, 3), 0.0, math.inf
+    chosen = None
     for _, match, start in sorted(starts, key=lambda start: start[0]):
-        if match >= best - RIVALRY and fewest >= CONVINCING:
-            matrix = refine(theirs, start)
-            inside = covered(theirs.shape, matrix, ours.shape, 1)
-            warped = warp(theirs, matrix, ours.shape)
-            count = Blobs(inside & (abs(warped - ours) > MISMATCH)).count
-            mismatches = (count + 1) * inside.size / max(inside.sum(), 1)
-            if CONVINCING * mismatches <= fewest:
-                chosen, fewest = matrix, mismatches
-                chosen_match = _correlation(ours[inside], warped[inside])
-    return chosen, chosen_match
+        if match >= best - RIVALRY and (chosen is None or chosen.mismatched.any()):
+            trial = _Trial(ours, theirs, refine(theirs, start))
+            chosen = trial if chosen is None or trial.beats(chosen) else chosen
+    return (chosen.matrix, chosen.match) if chosen else (np.eye(2, 3), 0.0)
+
+
+class _Trial:
+    """One way to lay our image on theirs."""
+
+    def __init__(self, ours: Field, theirs: Field, matrix: Floats) -> None:
+        self.matrix, self.inside = matrix, covered(theirs.shape, matrix, ours.shape, 1)
+        warped = warp(theirs, matrix, ours.shape)
+        self.mismatched = self.inside & (abs(warped - ours) > MISMATCH)
+        self.match = _correlation(ours[self.inside], warped[self.inside])
+
+    def beats(self, other: "_Trial") -> bool:
+        """Judged where both apply, so that pushing a defect out of the frame gains nothing."""
+        own, others = Blobs(self.mismatched & other.inside), Blobs(other.mismatched & self.inside)
+        return own.count < others.count and own.area.sum() < CONVINCING * others.area.sum()
 
 
 def _correlation(ours: Field, theirs: Field) -> float:
@@ -155,8 +173,8 @@ class _Refiner:
             weighted = self.jacobian.T * (inside * (abs(errors) < MISMATCH))
             normal = weighted @ self.jacobian
             damping = DAMPING * (normal.trace() + 1e-9)
-            # The pull is on shifts alone: lines fix the angle whichever way they run.
-            pull = damping * moved * self.motions[:, :, 2].any(axis=1)
+            pull = damping * moved
+            pull[0] = 0  # Lines fix the angle, whichever way they run.
             step = np.linalg.solve(normal + damping * np.eye(len(moved)), weighted @ errors - pull)
             moved += step
             matrix += matrix[:, :2] @ np.tensordot(step, self.motions, 1) @ self.centring

@@ -13,8 +13,8 @@ from semdsl.imaging.filters import Field
 LARGEST_ANGLE = 6.0
 #: The strongest frequencies that are followed round, from a middle part of at most this side.
 FREQUENCIES, SPECTRUM_SIDE = 300, 512
-#: A shift must leave this share of the smaller image in common.
-LEAST_OVERLAP = 0.4
+#: A shift must leave this share of the smaller image in common. Less can match by chance.
+LEAST_OVERLAP = 0.6
 #: Of the peaks that rival the best, this many of the nearest and of the highest are kept.
 NEAREST, HIGHEST = 2, 5
 #: Correlation forfeited by a shift of one whole frame, when peaks are sought.

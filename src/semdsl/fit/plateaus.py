@@ -42,11 +42,16 @@ def line_width(mask: Mask) -> float:
     """The usual width of a line, or twice the usual space where that is less."""
     step = max(min(mask.shape) // 64, 1)
     medians = []
-    for pixels in (mask[::step], mask.T[::step]), (~mask[::step], ~mask.T[::step]):
-        spans = [(runs(rows).spans, rows.shape[1]) for rows in pixels]
-        # Far more runs cross a line than follow it. Those that the frame cuts tell nothing.
-        lengths = np.concatenate([np.diff(s[(s[:, 0] > 0) & (s[:, 1] < end)]) for s, end in spans])
-        medians.append(float(np.median(lengths)) if len(lengths) else min(mask.shape) / 4)
+    for value in True, False:
+        lengths = []
+        for lines in mask, mask.T:
+            found = runs(lines[1:-1:step] == value)
+            rows, (first, last) = 1 + step * found.rows, found.spans.T
+            middle = (first + last) // 2
+            # Far more runs cross a line than follow it, less those that graze a rough edge.
+            crossing = (lines[rows - 1, middle] == value) & (lines[rows + 1, middle] == value)
+            lengths += (last - first)[crossing & (first > 0) & (last < lines.shape[1])].tolist()
+        medians.append(float(np.median(lengths)) if lengths else min(mask.shape) / 4)
     return max(min(medians[0], 2 * medians[1]), 1)
 
 
@@ -114,16 +119,20 @@ def _level(
 ) -> Field:
     """The local mean of one plateau, on cells."""
 
-    def around(amounts: Floats) -> Field:
-        sums = np.bincount(cells, amounts, shape[0] * shape[1]).reshape(shape)
-        return smooth(sums.astype(np.float32), CELL_BLUR)
+    def sums(amounts: Floats) -> Field:
+        return np.bincount(cells, amounts, shape[0] * shape[1]).reshape(shape).astype(np.float32)
 
-    support, tamed = around(weights), values
-    prior = PRIOR * support.mean()
+    counts, tamed = sums(weights), values
+    support = smooth(counts, CELL_BLUR) + PRIOR * counts.mean()
+    # A plane comes off first. At the frame, a local mean would lag behind a slope.
+    terms = np.dstack([np.ones(shape), *np.indices(shape)]).reshape(-1, 3)
+    terms[:, 1:] -= np.average(terms[:, 1:], 0, counts.ravel())
+    normal = terms.T * counts.ravel() @ terms + np.diag([0, PRIOR, PRIOR]) * counts.sum()
     for _ in range(2):
-        mean = float(np.average(tamed, weights=weights))
-        level = around(weights * (tamed - mean)) / (support + prior) + mean
-        local = level.ravel()[cells]
+        totals = sums(weights * tamed)
+        plane = (terms @ np.linalg.solve(normal, totals.ravel() @ terms)).reshape(shape)
+        level = plane + smooth(totals - counts * plane, CELL_BLUR) / support
+        local = level.take(cells)
         limit = OUTLIER * np.median(abs(values - local))
         tamed = values.clip(local - limit, local + limit)
     return np.asarray(level, np.float32)

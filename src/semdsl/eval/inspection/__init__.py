@@ -21,8 +21,18 @@ from semdsl.runtime.errors import UsageError
 
 __all__ = ["Finding", "Inspection", "inspect"]
 
-#: Where findings meet, the first of these kinds names the cause and the others are its effects.
-PRECEDENCE = ("bridge", "break", "particle", "missing_via", "extra", "missing", "spot")
+#: Kinds in order of precedence, each with those that are only its effects where the two meet.
+EXPLAINS = {
+    "bridge": {"bridge", "extra", "particle", "spot"},
+    "break": {"break", "missing", "particle", "spot"},
+    "particle": {"particle", "extra", "missing", "spot"},
+    "missing_via": {"missing_via", "missing", "spot"},
+    "extra": {"spot"},
+    "missing": {"spot"},
+    "spot": {"spot"},
+}
+#: No effect is more than this many times as long as its cause.
+EFFECT_SIZE = 4
 
 _DEFAULTS = Reading()
 
@@ -64,17 +74,17 @@ def inspect(
 
 
 def _distinct(findings: list[Finding]) -> list[Finding]:
-    """One finding for each cause. A change of nets is never dropped for another kind."""
+    """One finding for each cause."""
     ranked = sorted(
         findings,
-        key=lambda f: (not f.is_defect, PRECEDENCE.index(f.kind), -f.box.width * f.box.height),
+        key=lambda f: (not f.is_defect, [*EXPLAINS].index(f.kind), -f.box.width * f.box.height),
     )
     boxes = np.array([finding.box for finding in ranked], np.int64).reshape(-1, 4)
     boxes[:, 2:] += boxes[:, :2]
     dropped: set[int] = set()
     for k, other in zip(*touching(boxes, index(boxes)), strict=True):
-        kind = ranked[k].kind
-        outranked = kind not in ("bridge", "break") or kind == ranked[other].kind
-        if other < k and other not in dropped and outranked:
+        effect, cause = ranked[k], ranked[other]
+        small = max(effect.box[2:]) <= EFFECT_SIZE * max(cause.box[2:])
+        if other < k and other not in dropped and small and effect.kind in EXPLAINS[cause.kind]:
             dropped.add(k)
     return [finding for k, finding in enumerate(ranked) if k not in dropped]

@@ -36,12 +36,14 @@ EXTENT = 0.6
 SMALLEST_SPOT = -2 * math.pi * FINE**2 * math.log(EXTENT)
 #: Patches of charging are at least this many times as broad as the finest spot.
 PATCH = 4
+#: A blurred mask is above this within two sigmas of itself.
+NEARBY = 0.02
 
 
 def grey_changes(pair: Pair) -> list[Finding]:
     """Spots in the scan. There are none in an image of two values."""
     scan, reference, inside = pair.scan, pair.reference, pair.inside
-    if scan.grey is None or not inside.any():
+    if scan.grey is None:
         return []
     ours = Marks(smooth(scan.grey, FINE), pair)
     around, flat, marks = ours.around, ours.flat, ours.marks
@@ -53,7 +55,7 @@ def grey_changes(pair: Pair) -> list[Finding]:
     slip = SLIP * np.minimum(_slope(flat), _slope(flat - difference))
     # An odd outline has odd greys of its own: a neck is dim, and a spur is all rim.
     odd = abs(pair.departure) > abs(pair.bias) + pair.tolerance / 2
-    odd = smooth(odd.astype(np.float32), FINE + pair.tolerance / 2) > 0.02
+    odd = smooth(odd.astype(np.float32), FINE + pair.tolerance / 2) > NEARBY
     odd &= flat < ours.brightest + PARTICLE * contrast
     difference *= inside & ~odd
     # Even against a copy of itself, a scan is allowed the noise of a fresh one.
@@ -111,8 +113,7 @@ def _spots(strength: Field, difference: Field, contrast: float, pair: Pair) -> l
     our_vias, their_vias = discs(scan.vias, shape), discs(reference.vias, shape)
     haloed = discs(scan.vias * (1, 1, HALO), shape) & discs(reference.vias * (1, 1, HALO), shape)
     # Near the frame, a wire that it cuts may be missing from an outline.
-    framed = smooth(pair.inside.astype(np.float32), pair.width / 3) < 0.9
-    beside = smooth((reference.mask | scan.mask).astype(np.float32), pair.width / 3) > 0.05
+    framed = smooth(pair.inside.astype(np.float32), pair.width / 4) < 1 - NEARBY
     found = []
     for k in np.flatnonzero(real):
         peak = float(max(brightest[k], darkest[k], key=abs))
@@ -125,8 +126,8 @@ def _spots(strength: Field, difference: Field, contrast: float, pair: Pair) -> l
             continue
         doubtful = framed[place]
         if reference.grey is None and kind != "missing_via":
-            # A drawing does not say how its conductor should look, nor how far its glow reaches.
-            doubtful |= (reference.mask if kind == "particle" else beside)[place]
+            # A drawing does not say how its conductor should look, nor which stains are usual.
+            doubtful |= kind == "spot" or reference.mask[place]
         box = window(*spots.boxes[k])
         found.append(Finding(kind, box, bool(foreign or not doubtful), contrast=peak))
     return found

@@ -10,6 +10,9 @@ from semdsl.imaging.components import label
 from semdsl.imaging.filters import Mask
 from semdsl.runtime.kernels import kernel
 
+#: Where two nets meet, a pixel on either side is marked.
+SEAM = 2
+
 
 def net_changes(pair: Pair) -> list[Finding]:
     """The scan's bridges, then its breaks."""
@@ -36,7 +39,8 @@ def _joins(kind: Kind, joined: Mask, parted: Mask, pair: Pair) -> list[Finding]:
     reach = seams.highest(depth, every)
     found = []
     for (left, top, right, bottom), steps in zip(seams.boxes, reach, strict=True):
-        across = steps * (np.array([bottom - top, right - left]) / max(right - left, bottom - top))
+        normal = np.maximum(np.array([bottom - top, right - left]) - SEAM, 0.01)
+        across = steps * normal / normal.max()
         low = np.maximum((left, top) - across, 0).round()
         high = np.minimum(np.add((right, bottom), across), joined.shape[::-1]).round()
         found.append(Finding(kind, window(*low, *high)))

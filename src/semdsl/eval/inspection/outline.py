@@ -8,9 +8,12 @@ from semdsl.eval.scene import Scene
 from semdsl.fit.resampling import smooth
 from semdsl.imaging.blobs import Blobs
 from semdsl.imaging.filters import Mask
+from semdsl.imaging.vias import discs
 
 #: Material that strays by more than this many line widths is a feature, and no flaw of an edge.
 GROSS = 2.5
+#: In line widths: anything thinner is no feature.
+SLIVER = 0.3
 #: A feature on its own counts from this area, in squares of the line width.
 SMALLEST_FEATURE = 0.25
 #: A feature that reaches this share of the contrast on the other side is faint there, not absent.
@@ -40,8 +43,11 @@ def _strays(kind: Kind, more: Scene, less: Scene, firm: Mask, pair: Pair) -> lis
     seen = np.bincount(owners[inside], minlength=features.count)
     whole = alone & (seen >= np.maximum(SMALLEST_FEATURE * pair.width**2, features.area / 2))
     absent = features.highest(less.relief, whole) < TRACE
+    in_vias = np.bincount(owners, discs(more.vias, firm.shape).take(pixels), features.count)
+    lost_via = (in_vias > features.area / 2) & (kind == "missing")
     found = [
-        Finding(kind, window(*features.boxes[k]), bool(absent[k])) for k in np.flatnonzero(whole)
+        Finding("missing_via" if lost_via[k] else kind, window(*features.boxes[k]), bool(absent[k]))
+        for k in np.flatnonzero(whole)
     ]
 
     straying = departure > bias + pair.tolerance / 2
@@ -51,6 +57,8 @@ def _strays(kind: Kind, more: Scene, less: Scene, firm: Mask, pair: Pair) -> lis
     depths = parts.highest(departure, every)
     gross = depths > bias + max(GROSS * pair.width, pair.tolerance)
     beyond = gross | (parts.highest(departure * firm, every) > bias + pair.tolerance)
+    # A sliver far from any other conductor is the edge of a wire that runs along the frame.
+    beyond &= ~gross | (parts.sizes.min(axis=1) > SLIVER * pair.width)
     for k in np.flatnonzero(beyond):
         found.append(Finding(kind, window(*parts.boxes[k]), bool(gross[k]), float(depths[k])))
     return found

@@ -10,6 +10,7 @@ from semdsl.eval.scene import Scene
 from semdsl.fit.plateaus import line_width
 from semdsl.fit.resampling import covered, warp
 from semdsl.imaging.filters import Field, Mask
+from semdsl.runtime.errors import SemdslError
 
 #: Pixels next to either frame where blur and segmentation see only half of what is there.
 MARGIN = 3
@@ -38,6 +39,8 @@ def pair(scan: Scene, reference: Scene, alignment: Alignment, tolerance: float |
     """Bring the reference onto the scan's pixels. The tolerance is measured unless given."""
     shape, matrix = scan.mask.shape, alignment.matrix
     inside = covered(reference.mask.shape, matrix, shape, MARGIN)
+    if not inside.any():
+        raise SemdslError(f"{scan.name} and {reference.name} have too little in common to compare")
     vias = reference.vias.copy()
     vias[:, :2] = (vias[:, :2] - matrix[:, 2]) @ np.linalg.inv(matrix[:, :2]).T
     moved = Scene(

@@ -1,5 +1,6 @@
 """Metrology: a fitted program says where the lines are, and the grey levels say how wide."""
 
+from dataclasses import replace
 from numbers import Integral
 
 import numpy as np
@@ -15,11 +16,13 @@ from semdsl.eval.metrology.tips import find_tips, tip_gaps
 from semdsl.eval.scene import Reference, check_size, read_reference, scene_of
 from semdsl.fit.edges import Floats, find_circles, points
 from semdsl.fit.pipeline import fit_image
+from semdsl.fit.plateaus import sharp_relief
 from semdsl.fit.resampling import levels_at
 from semdsl.fit.straights import Straights, corner_margin, sample_sides, straights
 from semdsl.fit.subpixel import SAMPLING
 from semdsl.imaging.load import load
 from semdsl.imaging.micrograph import ImageSource, Reading
+from semdsl.imaging.segmentation import Segmentation
 from semdsl.runtime.errors import UsageError
 
 __all__ = ["Measurement", "Statistic", "measure"]
@@ -78,6 +81,9 @@ def measure(
     if expected is None:
         return Measurement(fit, wires, vias, gaps, sampling)
     alignment = align(scene_of(micrograph, fit.segmentation), expected)
+    if expected.grey is not None and reading.threshold is None:
+        found = Segmentation(expected.mask, expected.vias, expected.foreign, expected.relief)
+        expected = replace(expected, relief=sharp_relief(expected.grey, found))
     comparison = Comparison(expected, alignment, fit.placement)
     wires |= comparison.of_wires(pieces, samples, tips, count)
     vias |= comparison.of_vias(circles, floors)
