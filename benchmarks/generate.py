@@ -21,11 +21,12 @@ from semdsl.imaging.micrograph import Reading
 
 PAIRS = 19_200
 
-#: Runs a command and prints its largest process in kB. A process that this large one started
-#: directly would inherit its peak.
-PEAK = (
+#: Runs a command and prints its processor seconds and its largest process in kB. A process that
+#: this large one started directly would inherit its peak.
+USAGE = (
     "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+    "used = resource.getrusage(resource.RUSAGE_CHILDREN); "
+    "print(used.ru_utime + used.ru_stime, used.ru_maxrss)"
 )
 
 
@@ -64,30 +65,32 @@ def plain_loop(folder: Path) -> None:
         (folder / f"{index:06}.semdsl").write_text(str(program))
 
 
-def command(*arguments: object) -> tuple[float, float]:
-    """The seconds and peak megabytes of `semdsl generate --preset paper`, as a whole process."""
+def command(*arguments: object) -> tuple[float, float, float]:
+    """Seconds, processor seconds and peak megabytes of `generate --preset paper`, as a process."""
     with tempfile.TemporaryDirectory() as folder:
         call = [sys.executable, "-m", "semdsl", "generate", "--preset", "paper", "-o", folder]
         start = time.perf_counter()
-        peak = subprocess.check_output(
-            [sys.executable, "-c", PEAK, *call, *map(str, arguments)], stderr=subprocess.DEVNULL
-        )
-        return time.perf_counter() - start, int(peak) / (
-            2**20 if sys.platform == "darwin" else 1024
-        )
+        used, peak = subprocess.check_output(
+            [sys.executable, "-c", USAGE, *call, *map(str, arguments)], stderr=subprocess.DEVNULL
+        ).split()
+        megabytes = int(peak) / (2**20 if sys.platform == "darwin" else 1024)
+        return time.perf_counter() - start, float(used), megabytes
 
 
 def paper_set() -> None:
     command("-n", 30)  # Compiles the kernels, if they are not yet.
     with tempfile.TemporaryDirectory() as folder:
-        start = time.perf_counter()
+        start, used = time.perf_counter(), time.process_time()
         plain_loop(Path(folder))
-        plain = time.perf_counter() - start
-    print(f"plain loop, {PAIRS:,} pairs: {plain:.1f} s")
+        plain, used = time.perf_counter() - start, time.process_time() - used
+    print(f"plain loop, {PAIRS:,} pairs: {plain:.1f} s ({used:.1f} s of processor)")
     for jobs in sorted({1, os.cpu_count() or 1}):
-        seconds, peak = command("--jobs", jobs)
-        print(f"generate --jobs {jobs}: {seconds:.1f} s, {plain / seconds:.1f}x, {peak:.0f} MB")
-    print(f"a tenth of the set: {command('--jobs', 1, '-n', PAIRS // 10)[1]:.0f} MB")
+        seconds, used, peak = command("--jobs", jobs)
+        print(
+            f"generate --jobs {jobs}: {seconds:.1f} s ({used:.1f} s of processor), "
+            f"{plain / seconds:.1f}x, {peak:.0f} MB"
+        )
+    print(f"a tenth of the set: {command('--jobs', 1, '-n', PAIRS // 10)[2]:.0f} MB")
 
 
 def stream() -> None:
