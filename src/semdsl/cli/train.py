@@ -18,6 +18,9 @@ command = typer.Typer(help="Train a model.", no_args_is_help=True)
 #: Validation images, unless told otherwise: decoding them is slow beside a training step.
 VALIDATION = 32
 
+#: As --base: the compact model with random weights, and with those that come with semdsl.
+NEW, SHIPPED = "compact", "shipped"
+
 
 def _panel(name: str) -> Any:
     return lambda *flags, **settings: Option(*flags, rich_help_panel=name, **settings)
@@ -43,7 +46,8 @@ def vlm(
         str | None,
         _model(
             metavar="FOLDER|NAME",
-            help="A Hugging Face image-text model, or compact for a new one of our own.",
+            help="A Hugging Face image-text model or an earlier run; compact for a new compact "
+            "model; shipped to go on from ours.",
         ),
     ] = None,
     lora: Annotated[
@@ -96,10 +100,11 @@ def vlm(
 
     For several GPUs: accelerate launch --multi_gpu -m semdsl train vlm ...
     """
-    if data and any(each is not None for each in (family, size, salt, look, count)):
+    described = any(each is not None for each in (family, size, salt, look, count))
+    if data and described:
         raise UsageError("--family, --size, --salt, --look and --count are not for a data set")
     if preset:
-        base, family = base or PAPER_BASE, family or "paper"
+        base, family, described = base or PAPER_BASE, family or "paper", True
         count, salt = count or PAPER_COUNT - PAPER_TEST, PAPER_SALT if salt is None else salt
     if base is None:
         raise UsageError("say what to train: give --base MODEL, --base compact or --preset paper")
@@ -117,34 +122,50 @@ def vlm(
     course = {name: value for name, value in course.items() if value is not None}
     if steps is not None or epochs is not None:
         course |= {"steps": steps, "epochs": epochs}
-    settings = replace(PAPER if preset else TUNING_LORA if lora else TUNING, **course)
 
     from semdsl.augment.dataset import Recipe
-    from semdsl.model.training.examples import Folder, Stream
+    from semdsl.model.training.examples import Example, Examples, Folder, Stream
 
-    source: Folder | Stream
+    with needs_extra("vlm"):
+        from semdsl.model.compact import model as compact
+        from semdsl.model.compact import training as compact_training
+        from semdsl.model.training.learner import Learner
+        from semdsl.model.training.trainer import train
+
+    ours = base in (NEW, SHIPPED) or compact.is_compact(base)
+    if ours and (lora or freeze_vision or recompute or form not in (None, "compact")):
+        raise UsageError("--lora, --freeze-vision, --recompute and --form are for other models")
+    usual = compact_training.DEFAULTS if ours else TUNING_LORA if lora else TUNING
+    settings = replace(PAPER if preset else usual, **course)
+    examples: Examples[Example]
+    held_out: Examples[Example]
     if data:
-        source = Folder.open(data)
+        examples, held_out = Folder.open(data).split(validation)
+    elif ours and not described:
+        examples, held_out = compact_training.stream(seed), compact_training.validation(validation)
     else:
         canvas = whole_pair(size or "256", "--size", "512x256")
         recipe = Recipe(family=family or "all", size=canvas, seed=seed, salt=salt or 0, look=look)
-        source = Stream(recipe, count)
-    examples, held_out = source.split(validation)
+        examples, held_out = Stream(recipe, count).split(validation)
     settings.length(examples.count)  # A wrong call is refused before a model is fetched.
-    with needs_extra("vlm"):
-        from semdsl.model.hub.tuning import HubLearner
-        from semdsl.model.training.trainer import train
+    learner: Learner[Example]
+    if ours:
+        start = None if base == NEW else compact.SHIPPED if base == SHIPPED else Path(base)
+        learner = compact_training.learner(start, seed)
+    else:
+        with needs_extra("vlm"):
+            from semdsl.model.hub.tuning import HubLearner
 
-        learner = HubLearner(
-            base,
-            examples,
-            settings,
-            form=form,
-            lora=lora,
-            freeze_vision=freeze_vision,
-            recompute=recompute or preset is not None,
-            trust_remote_code=trust_remote_code,
-        )
+            learner = HubLearner(
+                base,
+                examples,
+                settings,
+                form=form,
+                lora=lora,
+                freeze_vision=freeze_vision,
+                recompute=recompute or preset is not None,
+                trust_remote_code=trust_remote_code,
+            )
     train(
         learner,
         examples,

@@ -4,8 +4,8 @@ import ipaddress
 import json
 import math
 import os
-import time
 from http.client import HTTPException, HTTPResponse
+from time import monotonic, sleep
 from typing import Any
 from urllib.error import HTTPError, URLError
 from urllib.parse import urlsplit
@@ -70,7 +70,7 @@ class Client:
         # Images for this machine must not travel by way of a proxy.
         opener = build_opener(_NoRedirects, ProxyHandler({} if self._local else None))
         for wait in (*WAITS, None):
-            deadline, asked = time.monotonic() + self.timeout, ""
+            deadline, asked = monotonic() + self.timeout, ""
             try:
                 try:
                     request = Request(f"{self.url}/{path}", data, headers)
@@ -88,7 +88,7 @@ class Client:
                     raise self.error(f"no answer in {self.timeout:g} s: raise --timeout") from None
                 problem, said = "no connection:", str(cause)
             if wait is not None:
-                time.sleep(min(max(wait, float(asked) if asked.isdecimal() else 0), LONGEST_WAIT))
+                sleep(min(max(wait, float(asked) if asked.isdecimal() else 0), LONGEST_WAIT))
         raise self.error(f"after {len(WAITS) + 1} tries, {problem}", said)
 
     def error(self, problem: str, said: str = "") -> SemdslError:
@@ -103,7 +103,7 @@ class Client:
         content = bytearray()
         while piece := response.read1(2**16):
             content += piece
-            if time.monotonic() > deadline:
+            if monotonic() > deadline:
                 raise TimeoutError
             if len(content) > REPLY_BYTES:
                 raise self.error(f"its answer is over {REPLY_BYTES // 2**20} MB")

@@ -1,6 +1,7 @@
 """From what `--model` and `--endpoint` say to a model that proposes programs."""
 
 import os
+from functools import cache
 from pathlib import Path
 
 from semdsl.model.proposer import Proposer
@@ -12,7 +13,7 @@ SHIPPED = "compact"
 #: Seconds to wait for one answer: a few thousand tokens from a server without a GPU.
 TIMEOUT = 300.0
 
-#: All that is fetched of a model on the hub. Pickled weights are not, nor code unless it is trusted.
+#: All that is fetched of a model on the hub: no pickles, and no code unless it is trusted.
 _FETCHED = ["*.json", "*.safetensors", "*.txt", "*.jinja", "*.model"]
 
 
@@ -62,6 +63,11 @@ def locate(model: str, trust_remote_code: bool = False) -> Path:
     # A slip in the name of a folder is not sent to the hub.
     if len(rest) != 1 or not owner or owner.startswith("~") or os.path.lexists(owner):
         raise SemdslError(f"{model}: no such folder. A model on the hub is named as OWNER/NAME")
+    return _fetch(model, trust_remote_code)
+
+
+@cache
+def _fetch(model: str, trust_remote_code: bool) -> Path:
     from huggingface_hub import snapshot_download
 
     patterns = [*_FETCHED, "*.py"] if trust_remote_code else _FETCHED

@@ -20,7 +20,7 @@ IGNORED = -100
 
 @dataclass(frozen=True)
 class Chat:
-    """One question and one answer. Every image is framed to one size, so no prompt needs padding."""
+    """One question and one answer. Images are framed to one size, so no prompt is padded."""
 
     processor: Any
     task: Task
@@ -61,7 +61,7 @@ class Chat:
         for _, program in examples:
             if (size := (program.width, program.height)) != self.task.size:
                 raise SemdslError(
-                    "the images of a training run must have one size, not {} x {} and {} x {}".format(
+                    "training images must have one size, not {} x {} and {} x {}".format(
                         *self.task.size, *size
                     )
                 )

@@ -59,11 +59,17 @@ def read_model(model: str, dtype: torch.dtype, *, trust_remote_code: bool = Fals
         raise SemdslError(f"{model}: not a usable image-text model: {first_line(error)}") from None
     if not hasattr(processor, "image_processor") or not processor.chat_template:
         raise SemdslError(f"{model}: it has no image processor with a chat template")
-    # Such models enlarge an image and cut it into many; a tile has no detail to gain by that.
-    if getattr(processor.image_processor, "do_image_splitting", False):
-        processor.image_processor.do_image_splitting = False
+    _keep_whole(processor.image_processor)
     is_local = Path(model).expanduser().exists()
     return Pretrained(network, processor, str(folder.resolve()) if is_local else model, is_adapter)
+
+
+def _keep_whole(images: Any) -> None:
+    """SmolVLM and its kin enlarge an image and cut it into 17, which gains a tile no detail."""
+    if getattr(images, "do_image_splitting", False):
+        images.do_image_splitting = False
+        if piece := getattr(images, "max_image_size", None):
+            images.size = type(images.size)(**piece)  # llama.cpp goes by this alone.
 
 
 def _base_of(adapter: Path, trust_remote_code: bool) -> Path:

@@ -65,7 +65,7 @@ class HubLearner:
                 raise UsageError(f"{base}: cannot tell which part is its vision encoder")
             vision.requires_grad_(False)
         if recompute:
-            network.gradient_checkpointing_enable({"use_reentrant": False})
+            network.activation_checkpointing_enable()
             network.disable_input_require_grads()  # It would run a frozen encoder backwards.
         if lora:
             torch.manual_seed(settings.seed)

@@ -16,10 +16,10 @@ from semdsl.model.training.sharding import gathered, part_of
 from semdsl.runtime.errors import SemdslError
 from semdsl.runtime.files import atomic, write
 
-#: Of the two files.
+#: Of a run's files.
 FORMAT = 1
 
-RUN, CHECKPOINT = "run.json", "checkpoint.safetensors"
+RUN, CHECKPOINT, LOG = "run.json", "checkpoint.safetensors", "log.jsonl"
 
 Record = dict[str, Any]
 
@@ -36,6 +36,8 @@ def read_history(folder: Path, identity: dict[str, Any]) -> list[Record]:
             raise SemdslError(f"{folder}: it holds other files: name a new or empty folder")
         return []
     if not (folder / CHECKPOINT).exists():
+        if (folder / LOG).exists():
+            raise SemdslError(f"{folder}: it holds a model but no checkpoint: name another folder")
         return []  # It stopped before it had anything to lose, perhaps for a batch too large.
     try:
         old = json.loads((folder / RUN).read_bytes())
@@ -84,6 +86,7 @@ class Checkpoint:
                     save_file(tensors, draft)
                 except SafetensorError as error:
                     raise OSError(str(error)) from None
+            write(self.folder / LOG, "".join(json.dumps(record) + "\n" for record in history))
 
     def restore(self) -> None:
         with safe_open(self.folder / CHECKPOINT, "pt") as file, torch.no_grad():

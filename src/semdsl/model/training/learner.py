@@ -1,6 +1,6 @@
 """What the training loop needs of a model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
@@ -28,8 +28,9 @@ class Learner(Protocol[Item]):
     def optimizers(self, settings: Settings) -> Sequence[Optimizer]:
         """New ones, with each group's rate at its peak."""
 
-    def collate(self, examples: Sequence[Item]) -> tuple[Tensors, int]:
-        """A batch on the CPU, and the number of tokens in it that are to be learned."""
+    @property
+    def collate(self) -> Callable[[Sequence[Item]], tuple[Tensors, int]]:
+        """Makes a batch on the CPU, and counts the tokens in it that are to be learned."""
 
     def loss(self, network: nn.Module, batch: Tensors) -> Tensor:
         """The sum over those tokens, from one call of `network`, which wraps the learner's own."""

@@ -1,6 +1,5 @@
 """The training loop, in one process or in several under `accelerate launch`."""
 
-import json
 import math
 import shutil
 import sys
@@ -26,12 +25,9 @@ from semdsl.model.training.learner import Learner
 from semdsl.model.training.settings import Settings
 from semdsl.runtime.batch import Failure
 from semdsl.runtime.errors import SemdslError, UsageError
-from semdsl.runtime.files import write
 from semdsl.runtime.progress import track
 
 Item = TypeVar("Item")
-
-LOG = "log.jsonl"
 
 #: Checks in a run, unless told otherwise: a killed run loses a tenth of its work at most.
 CHECKS = 10
@@ -103,7 +99,6 @@ def train(
         if due and best_of(history) is history[-1]:
             run.save_model(out)
         if main:
-            write(out / LOG, "".join(json.dumps(record) + "\n" for record in history))
             print(_summary(history[checked:], steps), file=sys.stderr)
         checkpoint.save(history, writes=main)  # Last: a run killed before this repeats the check.
         checked = len(history)
