@@ -96,10 +96,15 @@ def draw(board: Board, piece: Integers, but: Integers, step: int) -> int:
     hidden = x1 <= 0 or y1 <= 0 or x0 >= width or y0 >= height
     gain = SHORT if hidden and step > 0 and piece[0] < piece[2] else 0
     if piece[RADIUS] == 0 and but[RADIUS] == 0:
-        gain += draw_box(board, x0, y0, x1, top, step)
-        gain += draw_box(board, x0, bottom, x1, y1, step)
-        gain += draw_box(board, x0, top, min(left, x1), bottom, step)
-        return gain + draw_box(board, max(right, x0), top, x1, bottom, step)
+        if y0 < top:
+            gain += draw_box(board, x0, y0, x1, top, step)
+        if bottom < y1:
+            gain += draw_box(board, x0, bottom, x1, y1, step)
+        if x0 < left:
+            gain += draw_box(board, x0, top, min(left, x1), bottom, step)
+        if right < x1:
+            gain += draw_box(board, max(right, x0), top, x1, bottom, step)
+        return gain
     for j in range(max(y0, 0), min(y1, height)):
         x0, x1 = row_span(piece, j)
         left, right = row_span(but, j) if top <= j < bottom else (x0, x0)

@@ -10,10 +10,12 @@ from semdsl.fit.contacts import holds
 from semdsl.fit.drafts import (
     HEAD_LENGTH,
     HEAD_WIDTH,
+    KIND,
     PATH,
     SIZE,
     TAIL_LENGTH,
     TAIL_WIDTH,
+    VIA,
     is_sound,
     pieces_of,
 )
@@ -73,32 +75,36 @@ def _paired(old: Integers, new: Integers) -> Integers:
 @kernel
 def tune(board: Board, draft: Integers, anchors: Integers, slack: float) -> float:
     """Improve a drawn draft a pixel at a time. A cap must gain `slack` per pixel of its length."""
-    total = _descend(board, draft, anchors, slack)
+    total, pieces = _descend(board, draft, pieces_of(draft), anchors, slack, False)
     for step in (UNIT, -UNIT):
         # A new width moves one edge or both, so it is judged after the lanes have settled.
+        start = draft[SIZE]
         while True:
             trial = draft.copy()
             trial[SIZE] += step
             if not is_sound(trial):
                 break
-            gain = swap(board, pieces_of(draft), pieces_of(trial)) + _descend(
-                board, trial, anchors, slack
-            )
-            if gain <= 0 or not holds(pieces_of(trial), anchors):
-                swap(board, pieces_of(trial), pieces_of(draft))
+            resized = pieces_of(trial)
+            gain = float(swap(board, pieces, resized))
+            settling, resized = _descend(board, trial, resized, anchors, slack, trial[KIND] != VIA)
+            if gain + settling <= 0 or not holds(resized, anchors):
+                swap(board, resized, pieces)
                 break
-            total += gain
+            total, pieces = total + gain + settling, resized
             for column in range(len(draft)):
                 draft[column] = trial[column]
+        if draft[SIZE] != start:
+            return total + _descend(board, draft, pieces, anchors, slack, False)[0]
     return total
 
 
 @kernel
-def _descend(board: Board, draft: Integers, anchors: Integers, slack: float) -> float:
-    """Slide each coordinate and cap number in turn as far as it gains."""
+def _descend(
+    board: Board, draft: Integers, pieces: Integers, anchors: Integers, slack: float, lanes: bool
+) -> tuple[float, Integers]:
+    """Slide each coordinate and cap number, or just the `lanes`, in turn as far as it gains."""
     total = 0.0
-    pieces = pieces_of(draft)
-    for column in range(len(draft) - 1, SIZE, -1):
+    for column in range(len(draft) - 1 - lanes, PATH if lanes else SIZE, -1):
         is_length = column in (HEAD_LENGTH, TAIL_LENGTH)
         is_width = column in (HEAD_WIDTH, TAIL_WIDTH)
         if column < PATH and draft[column - is_width] == 0:
@@ -118,4 +124,4 @@ def _descend(board: Board, draft: Integers, anchors: Integers, slack: float) -> 
                 break
             if draft[column] != start:
                 break
-    return total
+    return total, pieces
