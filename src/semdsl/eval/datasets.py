@@ -15,7 +15,7 @@ from semdsl.runtime.files import collect
 #: Beside a folder `images`, the first of these folders holds the labels.
 LABEL_FOLDERS = ("programs", "tracks", "labels", "masks")
 #: The splits that `generate` makes, the most suitable first.
-SPLITS = ("test", "validation", "train")
+SPLITS = ("test", "train")
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,7 +5,7 @@ are joined. Nothing is invented: a net that no statement lies on stays unexplain
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from math import inf
 from typing import NamedTuple
@@ -13,12 +13,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import minimum_filter
+from scipy.spatial import KDTree
 
 from semdsl.compiler.geometry import UNIT, Integers
 from semdsl.dsl.nodes import Shape, Via
 from semdsl.fit.assembly import NOTHING, Assembly, Part, Terms
 from semdsl.fit.board import SHORT, UNSEEN, Board, claim, swap
-from semdsl.fit.contacts import contacts
+from semdsl.fit.contacts import anchors_of, contacts
 from semdsl.fit.cover import SLIVER, SPECK
 from semdsl.fit.drafts import (
     KIND,
@@ -64,7 +65,8 @@ class Polished(NamedTuple):
     """The corrected statements, and what they leave to do."""
 
     shapes: tuple[Shape, ...]
-    unfinished: Mask  #: the nets that are missing, in parts, or drawn poorly
+    bare: Mask  #: the nets that nothing draws
+    flawed: Mask  #: those that are drawn in parts, or with something left out
     vias: NDArray[np.float64]  #: those of the known vias that no statement draws
 
 
@@ -90,18 +92,16 @@ def polish(
     cover = np.zeros(mask.shape, np.uint8)
     typical = typical_width(nets)
     dirt = min(DIRT * typical**2, MAX_DIRT) / detail
-    unfinished = np.zeros(len(nets) + 1, np.bool_)
+    bare, drawn, flawed = np.zeros((3, len(nets) + 1), np.bool_)
     shapes: list[Shape] = []
-    dirty: list[int] = []
     for net in nets:
-        is_drawn = vias is None and unseen is None and net.sharp_corners >= 2
+        is_crisp = vias is None and unseen is None and net.sharp_corners >= 2
         fixed = known.found[net.number]
-        if not (fixed or is_drawn or net.area >= dirt):
-            dirty.append(net.number)
+        if not (fixed or is_crisp or net.area >= dirt):
             continue
         net = net._replace(width=max(net.width, min(typical // 2, int(TOLERANCE * MAX_WIDTH))))
-        terms = _CRISP if is_drawn else _rough_terms(net, detail)
-        if not is_drawn:
+        terms = _CRISP if is_crisp else _rough_terms(net, detail)
+        if not is_crisp:
             mark_holes(owner, net.sections, net.width)
         # Where grey levels tell the vias, any other disc must be a whole net.
         discs = vias is None or (not fixed and net.area <= BLOB * net.width**2)
@@ -109,16 +109,15 @@ def polish(
         best = bench.best_of(starts[net.number])
         swap(bench.board, NOTHING, _pieces(best.parts))
         claim(owner, _pieces(best.parts))
-        unfinished[net.number] = best.groups != 1 or (is_drawn and best.wrong > 2 * SPECK)
+        (drawn if best.parts else bare)[net.number] = True
+        flawed[net.number] = best.groups > 1 or (is_crisp and best.wrong > 2 * SPECK)
         found = [statement(part.draft) for part in best.parts]
         shapes += sorted(found, key=lambda shape: (isinstance(shape, Via), shape.y, shape.x))
     side = max(round(PATCH * min(typical, MAX_WIDTH) / detail), MIN_PATCH)
     patches = minimum_filter(mask & (cover == 0), side, mode="constant")
-    unfinished[owner[patches]] = True
-    unfinished[dirty] = False
-    left = np.zeros_like(mask)
-    left[mask] = unfinished[owner[mask]]
-    return Polished(tuple(shapes), left, known.missed())
+    flawed[owner[patches].clip(0)] = True
+    numbers = np.where(mask, owner, 0).clip(0)
+    return Polished(tuple(shapes), bare[numbers], (drawn & flawed)[numbers], known.missed())
 
 
 def _rough_terms(net: Net, detail: float) -> Terms:
@@ -134,18 +133,17 @@ class _Vias:
         self.rows = np.empty((0, 3)) if rows is None else rows
         self.found: dict[int, dict[int, Draft]] = defaultdict(dict)  #: by net, then by row
         x, y = self.rows[:, :2].astype(np.int64).clip(0, np.array(owner.shape[::-1]) - 1).T
-        self._nets = owner[y, x]
+        self._nets, self._tree = owner[y, x], KDTree(self.rows[:, :2])
 
     def takes(self, shape: Shape) -> bool:
         """Whether the shape is a via with its centre in one of these, whose numbers it gets."""
         if not (isinstance(shape, Via) and len(self.rows)):
             return False
-        x, y, radii = self.rows.T
-        distances = np.hypot(x - float(shape.x), y - float(shape.y))
-        row = int(distances.argmin())
-        if distances[row] > radii[row]:
+        distance, row = self._tree.query((float(shape.x), float(shape.y)))
+        x, y, radius = self.rows[row].tolist()
+        if distance > radius:
             return False
-        numbers = round(x[row]), round(y[row]), max(round(radii[row]), 1)
+        numbers = round(x), round(y), max(round(radius), 1)
         self.found[int(self._nets[row])][row] = via_draft(*(number * UNIT for number in numbers))
         return True
 
@@ -212,19 +210,35 @@ class _Bench:
         # would spread over the places of the others.
         drafts.sort(key=lambda draft: (draft[KIND] == VIA, -draft[SIZE] * length(draft[PATH:])))
         parts = [part for draft in drafts for part in self._place(draft, self.terms.price)]
+        wires, vias = ([p for p in parts if (p.draft[KIND] == VIA) == is_via] for is_via in (0, 1))
+        self._tune(parts)
+        if vias and self._wrong(fixed + parts):
+            # A via that stands in for a piece of wire keeps the wire from growing over it.
+            swap(self.board, _pieces(vias), NOTHING)
+            self._tune(wires)
+            swap(self.board, NOTHING, _pieces(vias))
+            self._tune(parts)
+        parts = self._worthy(parts, fixed)
+        _link(parts)
+        parts = Assembly(self.board, self.terms, parts).finish()
+        wrong = self._wrong(parts)
+        swap(self.board, _pieces(parts), NOTHING)
+        groups = _link(parts)
+        size = sum(max(move_count(part.draft), 1) for part in parts)
+        opens = OPEN * self.net.width**2 * abs(groups - 1)
+        return _Trial(wrong + self.terms.price * size + opens, wrong, groups, parts)
+
+    def _wrong(self, parts: list[Part]) -> int:
+        """The pixels that the net's drawn parts miss or spill."""
+        swap(self.board, _pieces(parts), NOTHING)
+        return self.net.area - swap(self.board, NOTHING, _pieces(parts))
+
+    def _tune(self, parts: list[Part]) -> None:
         for part in parts:
             row = np.array(part.draft)
             gain, pieces = self._attempt(part.pieces, row, 0)
             if gain >= 0:
                 part.draft, part.pieces = row.tolist(), pieces
-        parts = fixed + [part for part in parts[::-1] if self._earns(part, fixed + parts)]
-        _link(parts)
-        parts = Assembly(self.board, self.terms, parts).finish()
-        wrong = self.net.area + swap(self.board, _pieces(parts), NOTHING)
-        groups = _link(parts)
-        size = sum(max(move_count(part.draft), 1) for part in parts)
-        opens = OPEN * self.net.width**2 * abs(groups - 1)
-        return _Trial(wrong + self.terms.price * size + opens, wrong, groups, parts)
 
     def _attempt(self, old: Integers, row: Integers, needed: float) -> tuple[float, Integers]:
         """Tune a draft in place of drawn pieces, and keep it if it gains what is `needed`."""
@@ -251,27 +265,36 @@ class _Bench:
                     break
         return []
 
-    def _earns(self, part: Part, parts: list[Part]) -> bool:
-        """Erase a part, unless it is worth its price or the net would be in more parts, or none."""
-        loss = -swap(self.board, part.pieces, NOTHING)
-        if loss < self.terms.price + self._roughness(part):
-            others = [other for other in parts if other is not part and len(other.pieces)]
-            if loss < 0 or (others and _link(others) <= _link([*others, part])):
-                part.pieces = NOTHING
-                return False
-        swap(self.board, NOTHING, part.pieces)
-        return True
+    def _worthy(self, parts: list[Part], fixed: list[Part]) -> list[Part]:
+        """Erase the parts that earn too little, last first, unless the net needs them."""
+        _link(fixed + parts)
+        kept = dict.fromkeys(fixed + parts)
+        for part in reversed(parts):
+            loss = -swap(self.board, part.pieces, NOTHING)
+            if loss < 0 or (len(kept) > 1 and self._is_idle(part, loss) and not _holds(part, kept)):
+                del kept[part]
+            else:
+                swap(self.board, NOTHING, part.pieces)
+        return list(kept)
 
-    def _roughness(self, part: Part) -> float:
-        """What an erased part would gain by following a rough edge, where it alone draws."""
-        if not self.terms.slack:
-            return 0.0
-        owner, cover, net, _ = self.board
+    def _is_idle(self, part: Part, loss: int) -> bool:
+        """Whether an erased part earned less than its price, beyond following a rough edge."""
+        price = self.terms.price
+        slack = min(self.terms.slack, 1 + SLIVER * part.draft[SIZE] / UNIT)
         x0, y0 = part.pieces[:, :2].min(axis=0).clip(0) // UNIT
         x1, y1 = part.pieces[:, 2:4].max(axis=0).clip(0) // UNIT
+        if loss >= price + slack * max(x1 - x0, y1 - y0):
+            return False
+        owner, cover, net, _ = self.board
         bare = (owner[y0:y1, x0:x1] == net) & (cover[y0:y1, x0:x1] == 0)
         extent = max(np.count_nonzero(bare.any(axis=0)), np.count_nonzero(bare.any(axis=1)))
-        return float(min(self.terms.slack, 1 + SLIVER * part.draft[SIZE] / UNIT) * extent)
+        return bool(loss < price + slack * extent)
+
+
+def _holds(part: Part, kept: Container[Part]) -> bool:
+    """Whether a part may be all that joins two of its neighbours."""
+    anchors = anchors_of(part.pieces, _pieces([other for other in part.near if other in kept]))
+    return bool(len(anchors) and anchors[0, -1] != anchors[-1, -1])
 
 
 def _narrowed(draft: Draft, share: float) -> Draft:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from itertools import chain, product
 from numbers import Integral
 
@@ -20,7 +21,7 @@ from semdsl.fit.survey import survey, typical_width
 from semdsl.imaging.filters import Mask
 from semdsl.imaging.vias import discs
 from semdsl.model.proposer import Proposal, Proposer
-from semdsl.model.tiling import Tile, join, tiles, zoom_for
+from semdsl.model.tiling import Tile, check_size, join, tiles, zoom_for
 from semdsl.runtime.errors import UsageError
 from semdsl.runtime.progress import track
 
@@ -30,6 +31,8 @@ MAX_ROUNDS, MAX_SAMPLES = 32, 64
 TEMPERATURE = 0.7
 #: Tiles to a call of the model. Between calls, progress is shown.
 BATCH = 32
+#: Thin things are shown again up to about this many times as large, at four times the tiles.
+CLOSER = 2
 
 #: A model that is asked the same again says the same, so each round shows it another of these.
 _TURNS = [Orientation(*turn[::-1]) for turn in product((1, -1), (1, -1), (False, True))]
@@ -94,38 +97,46 @@ class _Work:
         self.picture, self.ground = _picture(target, loop.raw, invert)
         self.line_width = typical_width(survey(target.mask)[1])
         self.zoom = zoom_for(self.line_width, loop.proposer.line_widths)
+        check_size(target.mask.shape, loop.proposer.tile, self.zoom)
         self.first: list[Proposal] = []
         self.proposed: tuple[Statement, ...] = ()
         self.best: tuple[Statement, ...] = ()
         self.offers: list[list[Shape]] = []
-        self.written: dict[Shape, Shape] = {}
+        self.written: set[Shape] = set()
         self.latest: Polished | None = None
         self.rounds: list[Round] = []
 
     @property
     def is_finished(self) -> bool:
         left = self.latest
-        return left is not None and not (left.unfinished.any() or len(left.vias))
+        return left is not None and not (left.bare.any() or left.flawed.any() or len(left.vias))
 
     def views(self, number: int) -> list[list[Tile]]:
         """The tiles of each picture that this round asks about."""
         if number == 0:
             return [list(tiles(self.picture, self.loop.proposer.tile, self.zoom))]
-        # On a wire a via hides in the binarized image, so vias are shown by themselves.
-        vias = self.target.vias if self.latest is None else self.latest.vias
-        parts = [] if vias is None or not len(vias) else [discs(vias.round(), self.picture.shape)]
-        if self.latest is not None:
-            parts.append(self._residual(self.latest, number))
-        turn = _TURNS[(number - 1) % len(_TURNS)]
-        pictures = (np.where(part, self.picture, self.ground) for part in parts)
-        return [list(tiles(each, self.loop.proposer.tile, self.zoom, turn)) for each in pictures]
+        side, turn = self.loop.proposer.tile, _TURNS[(number - 1) % len(_TURNS)]
+        return [
+            list(tiles(np.where(part, self.picture, self.ground), side, zoom, turn))
+            for part, zoom in self._questions(number)
+        ]
 
-    def _residual(self, latest: Polished, number: int) -> Mask:
-        """The unfinished nets, and in the next round just what they lack."""
-        if number % 2 == 0:
-            return latest.unfinished
-        height, width = self.picture.shape
-        return np.where(render(Program(width, height, latest.shapes)), False, latest.unfinished)
+    def _questions(self, number: int) -> Iterator[tuple[Mask, Fraction]]:
+        """The parts of the image to show by themselves, each with a zoom that suits it."""
+        latest = self.latest
+        # On a wire, a via hides in the binarized image.
+        vias = self.target.vias if latest is None else latest.vias
+        parts = [] if vias is None else [discs(vias.round(), self.picture.shape)]
+        if latest is not None and number % 2:
+            parts += latest.bare, latest.flawed
+        elif latest is not None:  # Every other round, the flawed nets show only what they lack.
+            parts.append(latest.bare)
+            height, width = self.picture.shape
+            drawn = render(Program(width, height, latest.shapes))
+            yield np.where(drawn, False, latest.flawed), self.zoom
+        for part in filter(np.any, parts):
+            line_width = max(typical_width(survey(part)[1]), self.line_width / CLOSER)
+            yield part, zoom_for(line_width, self.loop.proposer.line_widths)
 
     def take(self, number: int, layers: list[_Answers]) -> None:
         """Learn from one round's answers."""
@@ -135,19 +146,18 @@ class _Work:
             for k in range(self.loop.samples)
         ]
         self.offers += offers
+        self.written |= set(map(normal, chain(*offers)))
         if number == 0:
             self.best = self.proposed = self._own_output(layers[0])
             dice = self._dice(self.best)
         else:
-            self.written |= {normal(shape): shape for shape in chain(*self.offers)}
             target, dice = self.target, self.rounds[-1].dice
             self.latest = polish(
                 self.offers, target.mask, target.vias, detail=self.detail, unseen=target.unseen
             )
             self.offers = [list(self.latest.shapes)]
             if (reached := self._dice(self.latest.shapes)) >= dice:
-                self.best = tuple(self.written.get(shape, shape) for shape in self.latest.shapes)
-                dice = reached
+                self.best, dice = self.latest.shapes, reached
         asked = self.loop.samples * sum(map(len, layers))
         self.rounds.append(Round(asked, sum(map(len, offers)), dice))
 
@@ -169,7 +179,7 @@ class _Work:
 
     def result(self) -> tuple[tuple[Statement, ...], Account]:
         """The best statements, and how they came about."""
-        own = {*self.written.values(), *self.proposed}
+        own = {*self.written, *self.proposed}
         proposed = self.target.fit(self._on_canvas(self.proposed)).program
         return self._on_canvas(self.best), Account(
             model=self.loop.proposer.name,

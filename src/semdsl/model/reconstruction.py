@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 Model: TypeAlias = str | PathLike[str] | Proposer | None
 
 METHODS = ("fit", "vlm")
-#: A model reads the tiles of several images at once, until they have this many pixels together.
+#: A model reads the tiles of several images at once, up to this many pixels together.
 BATCH_PIXELS = 2**21
 
 _DEFAULTS = Reading()
@@ -83,13 +83,15 @@ class Method:
         pixels = 0
         for image in images:
             try:
-                waiting.append(target := target_of(image, reading, straighten=self.straighten))
-                pixels += target.mask.size
+                target = target_of(image, reading, straighten=self.straighten)
             except EXPECTED as error:
                 waiting.append(error)
-            if pixels >= BATCH_PIXELS or self.method == "fit":
+                continue
+            if pixels + target.mask.size > BATCH_PIXELS:
                 yield from self._finish(waiting, reading)
                 waiting, pixels = [], 0
+            waiting.append(target)
+            pixels += target.mask.size
         yield from self._finish(waiting, reading)
 
     def answer(self, image: ImageSource, reading: Reading = _DEFAULTS) -> "Answer":

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from itertools import islice, pairwise
+from itertools import islice, pairwise, permutations
 
 import numpy as np
 from PIL import Image
@@ -16,6 +16,7 @@ from semdsl.compiler.transform import (
     Orientation,
     Point,
     centre_line,
+    length_of,
     moves_through,
 )
 from semdsl.dsl.expansion import copies
@@ -27,8 +28,8 @@ from semdsl.runtime.errors import LimitError
 OVERLAP = 1 / 8
 #: Lines of a pixel or two are as often noise, and each doubling makes four times the tiles.
 MAX_ENLARGEMENT = 4
-#: An hour's work for the compact model, and room for a whole frame of thin lines.
-MAX_TILES = 50_000
+#: Room for a whole frame of the thinnest lines. At 256 px, they take 400 MB.
+MAX_TILES = 6000
 #: No tile holds more shapes than this. A REPEAT that says otherwise is a model's mistake.
 MAX_SHAPES = 4096
 
@@ -52,24 +53,25 @@ class Tile:
         height, width = self.pixels.shape[:: -1 if swap else 1]
         dx, dy = self.left + width * (x_sign < 0), self.top + height * (y_sign < 0)
         shapes = list(islice(copies(program.statements), MAX_SHAPES))
-        if self.zoom != 1 or self.orientation != UPRIGHT:
+        is_resampled = self.zoom != 1 or self.orientation != UPRIGHT
+        if is_resampled:
             shapes = list(map(_centred, shapes))
         x0, y0, x1, y1 = self.core
         kept: list[Shape] = []
         for shape in copies((self.orientation(shape) for shape in shapes), dx, dy):
             if isinstance(shape, Wire):
-                pieces = copies(cut([shape], self.core))
-                kept += [piece for piece in pieces if self._answers_for(piece)]
+                pieces = [each for each in cut([shape], self.core) if isinstance(each, Wire)]
+                kept += [_plain(piece) for piece in pieces if self._answers_for(piece)]
             elif x0 <= shape.x < x1 and y0 <= shape.y < y1:
                 kept.append(shape)
-        return [_scaled(shape, 1 / self.zoom) for shape in kept]
+        return [_scaled(shape, 1 / self.zoom) for shape in kept] if is_resampled else kept
 
-    def _answers_for(self, shape: Shape) -> bool:
+    def _answers_for(self, wire: Wire) -> bool:
         """Whether a wire's centre line enters the core. One beside it is the next tile's."""
         x0, y0, x1, y1 = self.core
-        return isinstance(shape, Wire) and any(
+        return any(
             min(ax, bx) <= x1 and x0 <= max(ax, bx) and min(ay, by) <= y1 and y0 <= max(ay, by)
-            for (ax, ay), (bx, by) in pairwise(centre_line(shape))
+            for (ax, ay), (bx, by) in pairwise(centre_line(wire))
         )
 
 
@@ -79,6 +81,16 @@ def zoom_for(line_width: float, readable: tuple[int, int]) -> Fraction:
     if line_width > greatest:
         return Fraction(1, math.ceil(line_width / greatest))
     return Fraction(min(math.ceil(least / line_width), MAX_ENLARGEMENT) if line_width else 1)
+
+
+def check_size(shape: tuple[int, ...], side: int, zoom: Fraction) -> None:
+    """Refuse an image that would make too many tiles."""
+    count = math.prod(len(_spans(math.ceil(size * zoom), side)) for size in shape)
+    if count > MAX_TILES:
+        raise LimitError(
+            f"the model would read {count:,} tiles; the limit is {MAX_TILES:,}. "
+            "Take a part of the image with --crop"
+        )
 
 
 def tiles(
@@ -94,11 +106,6 @@ def tiles(
         image = (image > 127) * np.uint8(255) if is_binary else image
     times = zoom.numerator
     rows, columns = (_spans(size * times, side) for size in image.shape)
-    if len(rows) * len(columns) > MAX_TILES:
-        raise LimitError(
-            f"the model would read {len(rows) * len(columns):,} tiles; the limit is {MAX_TILES:,}. "
-            "Take a part of the image with --crop"
-        )
     swap, x_sign, y_sign = orientation
     for down, y0, y1 in rows:
         for across, x0, x1 in columns:
@@ -120,6 +127,14 @@ def _spans(size: int, side: int) -> list[tuple[range, int, int]]:
         (range(start, min(start + side, size)), low, high)
         for start, (low, high) in zip(starts, pairwise(seams), strict=True)
     ]
+
+
+def _plain(wire: Wire) -> Wire:
+    """A piece of a wire, as a bare wire if nothing but a cap is left of it."""
+    for cap, other in permutations([wire.start_cap, wire.end_cap]):
+        if other == NO_CAP and cap.length >= length_of(wire) and cap.width > wire.width:
+            return Wire(wire.x, wire.y, cap.width, wire.moves)
+    return wire
 
 
 def _centred(shape: Shape) -> Shape:
@@ -158,24 +173,26 @@ def _scaled(shape: Shape, factor: Fraction) -> Shape:
 
 def join(shapes: Iterable[Shape]) -> list[Shape]:
     """Make one wire of those that run into each other end to end, where no pixel changes."""
-    joined: dict[int, Shape] = {}
-    ends: dict[tuple[Point, Point, Number], int] = {}  # By place, heading and width.
+    wires: dict[int, Wire] = {}
+    vias: list[Shape] = []
+    ends: dict[tuple[Point, Point, Number], int] = {}  # Bare ones, by place, heading and width.
     for number, shape in enumerate(shapes):
-        for _ in ("one end", "the other") if isinstance(shape, Wire) else ():
-            assert isinstance(shape, Wire)
-            shape = _reversed(shape)
-            tip, (dx, dy), width = _tip(shape)
-            other = joined.get(key := ends.pop((tip, (-dx, -dy), width), -1))
-            if isinstance(other, Wire) and shape.end_cap == NO_CAP:
-                del joined[key]
+        if isinstance(shape, Via):
+            vias.append(shape)
+            continue
+        wire = shape
+        for _ in ("one end", "the other"):
+            wire = _reversed(wire)
+            tip, (dx, dy), width = _tip(wire)
+            key = ends.get((tip, (-dx, -dy), width), -1)
+            if wire.end_cap == NO_CAP and (other := wires.pop(key, None)):
                 other = other if centre_line(other)[0] == tip else _reversed(other)
-                points = centre_line(shape)[:-1] + centre_line(other)[1:]
-                shape = _through(replace(shape, end_cap=other.end_cap), points)
-        joined[number] = shape
-        for wire in (shape, _reversed(shape)) if isinstance(shape, Wire) else ():
-            if wire.end_cap == NO_CAP:
-                ends[_tip(wire)] = number
-    return list(joined.values())
+                points = centre_line(wire)[:-1] + centre_line(other)[1:]
+                wire = _through(replace(wire, end_cap=other.end_cap), points)
+        ways = sorted([wire, _reversed(wire)], key=lambda way: (way.x, way.y))
+        wires[number] = shape if wire == shape else ways[0]
+        ends |= {_tip(way): number for way in ways if way.end_cap == NO_CAP}
+    return [*wires.values(), *vias]
 
 
 def _reversed(wire: Wire) -> Wire:
