@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from semdsl.fit.edges import Floats
 from semdsl.fit.resampling import levels_at
-from semdsl.imaging.filters import Field
+from semdsl.imaging.filters import Field, Mask
 
 #: In degrees. Each of two scans may be a few off the axes.
 LARGEST_ANGLE = 6.0
@@ -16,7 +16,7 @@ FREQUENCIES, SPECTRUM_SIDE = 300, 512
 #: A shift must leave this share of the smaller image in common. Less can match by chance.
 LEAST_OVERLAP = 0.6
 #: Of the peaks that rival the best, this many of the nearest and of the highest are kept.
-NEAREST, HIGHEST = 2, 5
+NEAREST, HIGHEST = 2, 6
 #: Correlation forfeited by a shift of one whole frame, when peaks are sought.
 TILT = 0.25
 #: A part whose variance is below this share of the whole's is blank, and correlates with nothing.
@@ -52,28 +52,31 @@ def likely_shifts(
 ) -> list[tuple[Floats, float]]:
     """Places of our corner in their image, with the correlation at each."""
     match, x, y = _correlate(ours - ours.mean(), theirs - theirs.mean())
-    # Along a ridge, as parallel lines give, this slight tilt puts the peak at the least shift.
     distance = np.hypot(x - expected[0], (y - expected[1])[:, None]).astype(np.float32)
-    tilted = np.pad(match - TILT / max(ours.shape) * distance, 1, constant_values=-1)
-    middle = tilted[1:-1, 1:-1]
-    sides = tilted[1:-1, :-2], tilted[1:-1, 2:], tilted[:-2, 1:-1], tilted[2:, 1:-1]
-    is_peak = match > max(match.max() - 3 * rivalry, 0)
-    for side in sides:
-        is_peak &= middle >= side
-    peaks = np.nonzero(is_peak)
-    # A parabola through each peak, or one that falls between pixels would seem lower.
-    heights, places = match[peaks].astype(np.float64), np.column_stack([x[peaks[1]], y[peaks[0]]])
-    places = places.astype(np.float64)
-    for axis in range(2):
-        before, after = sides[2 * axis][peaks], sides[2 * axis + 1][peaks]
-        slope = np.where(np.minimum(before, after) > -1, (after - before) / 2, 0)
-        offset = slope / np.maximum(2 * middle[peaks] - before - after, 1e-9)
-        places[:, axis] += offset
-        heights += slope * offset / 2
-    rivals = np.flatnonzero(heights >= heights.max(initial=0) - rivalry)
-    nearest = rivals[np.argsort(distance[peaks][rivals])[:NEAREST]]
-    highest = rivals[np.argsort(-heights[rivals])[:HIGHEST]]
-    return [(places[k], float(heights[k])) for k in np.union1d(nearest, highest)]
+    promising = match > max(match.max() - 3 * rivalry, 0)
+    found = []
+    # Parallel lines give a ridge. Tilted, it peaks at the least shift; level, at their ends' shift.
+    for tilt, count in (TILT / max(ours.shape), NEAREST), (0, HIGHEST):
+        peaks, offsets, rises = _peaks(match - tilt * distance, promising)
+        heights = match[peaks] + rises
+        places = np.column_stack([x[peaks[1]], y[peaks[0]]]) + offsets
+        rivals = np.flatnonzero(heights >= heights.max(initial=0) - rivalry)
+        order = np.argsort((distance[peaks] if tilt else -heights)[rivals])
+        found += [(places[k], float(heights[k])) for k in rivals[order[:count]]]
+    return list({tuple(place.round()): (place, height) for place, height in found}.values())
+
+
+def _peaks(surface: Field, allowed: Mask) -> tuple[tuple[NDArray[np.intp], ...], Floats, Floats]:
+    """The pixels at peaks, and how far off and how much higher a parabola puts each."""
+    padded = np.pad(surface, 1, constant_values=-np.inf)
+    sides = padded[1:-1, :-2], padded[1:-1, 2:], padded[:-2, 1:-1], padded[2:, 1:-1]
+    peaks = np.nonzero(np.logical_and.reduce([allowed, *(surface >= side for side in sides)]))
+    around = np.column_stack([side[peaks] for side in sides]).astype(np.float64)
+    before, after, top = around[:, ::2], around[:, 1::2], surface[peaks][:, None]
+    known = np.minimum(before, after) > 0
+    before, after = np.where(known, before, top), np.where(known, after, top)
+    offsets = (after - before) / 2 / np.maximum(2 * top - before - after, 1e-9)
+    return peaks, offsets, ((after - before) * offsets).sum(axis=1) / 4
 
 
 def _correlate(ours: Field, theirs: Field) -> tuple[Field, NDArray[np.int64], NDArray[np.int64]]:
