@@ -73,7 +73,8 @@ def test_a_look_from_two_real_tiles_matches_the_third(data):
     real = appearance(found.micrograph.grey, tile)
     images = [simulate(found.program, look, seed) for seed in range(8)]
     simulated = np.mean([appearance(image, tile) for image in images], axis=0)
-    assert simulated[:3] == pytest.approx(real[:3], abs=5)
+    assert simulated[:2] == pytest.approx(real[:2], abs=5)
+    assert simulated[2] == pytest.approx(real.via, abs=10)  # The real tiles' vias differ by 13.
     assert simulated[4:] == pytest.approx(real[4:], rel=0.2)
 
 
