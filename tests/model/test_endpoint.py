@@ -253,3 +253,13 @@ def test_a_server_needs_no_torch(serve):
         "assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code, serve(completion(PROGRAM)).url], check=True)
+
+
+def test_from_the_command_line(serve, cli):
+    Image.fromarray(IMAGE).save("chip.png")
+    server = serve(completion(PROGRAM), completion("I cannot help with that."))
+    call = ["reconstruct", "chip.png", "--method", "vlm", "--rounds", 0, "--endpoint", server.url]
+    assert parse(cli(*call).out) == parse(PROGRAM)
+    failed = cli(*call)
+    assert (failed.status, failed.out) == (1, "")
+    assert "the server ignored the grammar" in failed.err

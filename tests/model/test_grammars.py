@@ -87,5 +87,4 @@ def test_both_follow_the_languages_grammar(form, tmp_path, monkeypatch):
     changed = tmp_path / "changed.lark"
     changed.write_text(grammars.GRAMMAR.read_text().replace("[0-9]{1,3}", "[0-9]"))
     monkeypatch.setattr(grammars, "GRAMMAR", changed)
-    monkeypatch.setattr(grammars, "gbnf", grammars.gbnf.__wrapped__)
     assert not allows(form, text)

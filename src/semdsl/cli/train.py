@@ -1,5 +1,7 @@
 """`semdsl train`: one subcommand for each kind of model."""
 
+import os
+import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -130,11 +132,13 @@ def vlm(
         from semdsl.model.compact import model as compact
         from semdsl.model.compact import training as compact_training
         from semdsl.model.training.learner import Learner
-        from semdsl.model.training.trainer import train
+        from semdsl.model.training.trainer import best_of, train
 
     ours = base in (NEW, SHIPPED) or compact.is_compact(base)
-    if ours and (lora or freeze_vision or recompute or form not in (None, "compact")):
-        raise UsageError("--lora, --freeze-vision, --recompute and --form are for other models")
+    if ours and (lora or freeze_vision or recompute or shard or form not in (None, "compact")):
+        raise UsageError(
+            "--lora, --freeze-vision, --form, --recompute and --shard are for other models"
+        )
     usual = compact_training.DEFAULTS if ours else TUNING_LORA if lora else TUNING
     settings = replace(PAPER if preset else usual, **course)
     examples: Examples[Example]
@@ -166,7 +170,7 @@ def vlm(
                 recompute=recompute or preset is not None,
                 trust_remote_code=trust_remote_code,
             )
-    train(
+    history = train(
         learner,
         examples,
         out,
@@ -177,3 +181,7 @@ def vlm(
         workers=workers,
         shard=shard,
     )
+    if os.environ.get("RANK", "0") == "0":
+        best = best_of(history)
+        chosen = f"; its model is that of step {best['step']}" if "dice" in best else ""
+        print(f"{out}: done to step {len(history)}{chosen}", file=sys.stderr)

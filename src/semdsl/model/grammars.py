@@ -6,7 +6,6 @@ space and keywords, no comments, the image's own canvas, and numbers of bounded 
 """
 
 import re
-from functools import lru_cache
 
 from semdsl.dsl.words import KEYWORDS
 from semdsl.grammar import GRAMMAR
@@ -24,7 +23,6 @@ _SYMBOL = re.compile(r'/(?P<regex>[^/]+)/|(?P<string>"[^"]*")i?|(?P<name>[A-Za-z
 _REGEX_PIECE = re.compile(r"(?P<same>\[[^]]*\]|\{[\d,]+\}|[()|?])|(?P<many>[*+])|\\?(?P<letter>.)")
 
 
-@lru_cache(32)
 def gbnf(form: Form, size: tuple[int, int]) -> str:
     """The programs in a form for an image of (width, height)."""
     rules = dict(_DEFINITION.findall(GRAMMAR.read_text(encoding="utf-8")))

@@ -73,7 +73,7 @@ def _fetch(model: str, trust_remote_code: bool) -> Path:
     patterns = [*_FETCHED, "*.py"] if trust_remote_code else _FETCHED
     try:
         return Path(snapshot_download(model, allow_patterns=patterns, ignore_patterns="*/*"))
-    except (OSError, ValueError) as error:
+    except Exception as error:  # Its HTTP library's errors come through as they are.
         raise SemdslError(
             f"{model}: no such folder, and the hub did not give it: {first_line(error)}"
         ) from None

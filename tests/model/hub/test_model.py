@@ -5,8 +5,10 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
+from transformers import Idefics3ImageProcessor
 
 from semdsl.dsl.parser import parse
+from semdsl.model.hub.files import _keep_whole
 from semdsl.model.loading import load_proposer
 from semdsl.model.tokens import FORMS
 from semdsl.runtime.errors import SemdslError
@@ -55,6 +57,15 @@ def test_a_model_in_a_loop_is_cut_off(qwen, constrained, max_tokens, written):
     assert proposal.program == parse("CANVAS 256 256 VIA 1 2 34")
     assert (proposal.truncated, proposal.executable) == (True, False)
     assert proposal.tokens == written
+
+
+def test_smolvlms_processor_keeps_an_image_whole():
+    images = Idefics3ImageProcessor(size={"longest_edge": 256}, max_image_size={"longest_edge": 64})
+    picture = np.zeros((64, 64, 3), np.uint8)
+    assert images(picture, return_tensors="pt").pixel_values.shape[1] == 17
+    _keep_whole(images)
+    assert images(picture, return_tensors="pt").pixel_values.shape[1] == 1
+    assert images.to_dict()["size"] == {"longest_edge": 64}
 
 
 @pytest.fixture

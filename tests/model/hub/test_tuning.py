@@ -9,7 +9,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
+from transformers import AutoModelForImageTextToText
 
 from semdsl.augment.dataset import Recipe, write_dataset
 from semdsl.compiler.raster import render
@@ -210,6 +211,10 @@ def test_two_processes_equal_one_with_twice_the_accumulation(cli, qwen, tmp_path
     base = shutil.copytree(qwen, tmp_path / "base")
     config = json.loads((base / "config.json").read_text())
     config["text_config"]["attention_dropout"] = 0
+    config["tie_word_embeddings"] = True  # As the small Qwen3-VL models have it.
+    weights = load_file(qwen / "model.safetensors")
+    del weights["lm_head.weight"]
+    save_file(weights, base / "model.safetensors")
     (base / "config.json").write_text(json.dumps(config))
     call = ["train", "vlm", "--base", base, *SMALL, "--steps", 2, "--batch", 1, "--rate", 1e-3]
     call += ["--validation", 3, "--check-every", 2, "--recompute"]
@@ -234,7 +239,9 @@ def test_two_processes_equal_one_with_twice_the_accumulation(cli, qwen, tmp_path
 
     def outcome(name):
         last = json.loads((tmp_path / name / "log.jsonl").read_text().splitlines()[-1])
-        return last | {"seconds": 0}, load_file(tmp_path / name / "model.safetensors")
+        return last | {"seconds": 0}, AutoModelForImageTextToText.from_pretrained(
+            tmp_path / name
+        ).state_dict()
 
     for name in "copied", "shared":
         torch.testing.assert_close(outcome(name), outcome("one"), atol=1e-4, rtol=1e-4)

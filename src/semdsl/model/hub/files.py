@@ -37,9 +37,10 @@ def read_model(model: str, dtype: torch.dtype, *, trust_remote_code: bool = Fals
                 f"{whole}: a model's folder holds config.json and safetensors weights "
                 "(pickled ones are never loaded)"
             )
-        network, report = AutoModelForImageTextToText.from_pretrained(
+        loaded: Any = AutoModelForImageTextToText.from_pretrained(
             whole, dtype=dtype, use_safetensors=True, output_loading_info=True, **trust
         )
+        network, report = loaded
         if missing := sorted(report["missing_keys"]):  # They would be left random.
             raise SemdslError(f"{whole}: {len(missing)} weights are missing, such as {missing[0]}")
         if is_adapter:

@@ -56,7 +56,7 @@ class HubLearner:
             base, dtype, trust_remote_code=trust_remote_code
         )
         if lora and is_adapter:
-            raise UsageError(f"{base} is an adapter: train on from it without --lora")
+            raise UsageError(f"{base} is an adapter: merge it into its base first, or drop --lora")
         task = _fitted(Chat(processor, task), examples)
         self._context = getattr(network.config.get_text_config(), "max_position_embeddings", 0)
         network.requires_grad_(True)

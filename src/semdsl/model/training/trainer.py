@@ -12,7 +12,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 import torch
-from accelerate import Accelerator, DistributedType
+from accelerate import (  # type: ignore[import-untyped]
+    Accelerator,
+    DistributedDataParallelKwargs,
+    DistributedType,
+)
 from torch.utils.data import DataLoader
 
 from semdsl.eval.scores import score
@@ -86,7 +90,13 @@ def train(
         started = time.perf_counter()
         if isinstance(passes := next(loader), Failure):
             raise SemdslError(passes.message)
-        record = run.step(step, steps, passes)
+        try:
+            record = run.step(step, steps, passes)
+        except torch.OutOfMemoryError:
+            raise SemdslError(
+                "the GPU is out of memory: try a smaller --batch with more --accumulation, "
+                "--recompute, --lora, or --shard over several GPUs"
+            ) from None
         history.append(record | {"seconds": round(time.perf_counter() - started, 3)})
         if main and step == 0:  # Only now, so that settings which cannot work leave no folder.
             begin(out, identity)
@@ -112,7 +122,11 @@ def best_of(history: list[Record]) -> Record:
 
 
 def _accelerator() -> Accelerator:
-    accelerator = Accelerator(cpu=best_device().type == "cpu", mixed_precision="no")
+    # Some models, such as LLaVA, never run the last layer of their vision encoder.
+    copies = DistributedDataParallelKwargs(find_unused_parameters=True)
+    accelerator = Accelerator(
+        cpu=best_device().type == "cpu", mixed_precision="no", kwargs_handlers=[copies]
+    )
     if accelerator.distributed_type in (DistributedType.DEEPSPEED, DistributedType.FSDP):
         raise UsageError("launch with accelerate's plain --multi_gpu, and give semdsl --shard")
     return accelerator
