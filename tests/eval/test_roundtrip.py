@@ -35,6 +35,14 @@ def test_a_method_that_never_answers_gets_no_nan():
     assert (report["dice"], report["executable"], report["executable_only"]) == (0, 0, {})
 
 
+def test_a_method_that_cannot_run_is_an_error_and_no_score():
+    def method(image):
+        raise SemdslError("the server is down")
+
+    with pytest.raises(SemdslError, match="chip: the server is down"):
+        round_trip(method, Case("chip", IMAGE))
+
+
 def test_a_wrong_canvas_does_not_hide_right_statements():
     trip = round_trip(lambda image: TEXT.replace("64 48", "999999 999999"), Case("a", IMAGE))
     assert trip.row.scores["dice"] == 1

@@ -1,6 +1,7 @@
 """What came from a model, and what from correcting it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from semdsl.dsl.diagnostics import Diagnostic
@@ -27,13 +28,19 @@ class Account:
     zoom: float  #: the factor by which the model saw the image enlarged
     tokens: int
     faults: tuple[Diagnostic, ...]  #: of syntax; the statements round them were kept
-    warnings: tuple[Diagnostic, ...]  #: from linting `proposed`
     truncated: int  #: answers that were cut off
 
     @property
     def executable(self) -> bool:
         """Whether the model's first answers were whole programs with no fault."""
         return not (self.faults or self.truncated)
+
+    @cached_property
+    def warnings(self) -> list[Diagnostic]:
+        """What `lint` says of the model's own output."""
+        from semdsl.compiler.lint import lint
+
+        return lint(self.proposed)
 
     def as_dict(self) -> dict[str, Any]:
         """The figures, for JSON."""

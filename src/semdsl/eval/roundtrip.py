@@ -19,7 +19,7 @@ from semdsl.eval.summary import PAPER_KEYS, Row, summarize
 from semdsl.fit.placement import Placement
 from semdsl.imaging.load import load
 from semdsl.imaging.micrograph import Grey, Micrograph, Reading
-from semdsl.runtime.errors import EXPECTED, describe
+from semdsl.runtime.errors import EXPECTED, SemdslError, UsageError, describe
 
 _DEFAULTS = Reading()
 
@@ -58,13 +58,16 @@ def round_trip(method: Method, case: Case, reading: Reading = _DEFAULTS) -> Trip
     """Run a method on one case. Text that does not parse counts as an empty prediction."""
     micrograph = _load(case, reading)
     start = time.perf_counter()
-    answer = method(micrograph.grey)
+    try:
+        answer = method(micrograph.grey)
+        answer = parse(answer, case.name) if isinstance(answer, str) else answer
+    except ParseError as error:
+        answer = Answer(None, describe(error))
+    except UsageError:
+        raise
+    except SemdslError as error:  # The method saw only pixels, and cannot name the image.
+        raise SemdslError(f"{case.name}: {error}") from None
     seconds = time.perf_counter() - start
-    if isinstance(answer, str):
-        try:
-            answer = parse(answer, case.name)
-        except ParseError as error:
-            answer = Answer(None, describe(error))
     answer = Answer(answer) if isinstance(answer, Program) else answer
     if answer.program is not None:
         answer = replace(answer, program=_placed(answer.program, micrograph.crop))

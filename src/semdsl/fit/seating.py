@@ -23,6 +23,9 @@ from semdsl.fit.drafts import (
 
 #: A lane is looked for this many of its widths to either side. Further off is the next line.
 SEARCH = 0.75
+#: Less than half of a move tells of a wire only if it is this many widths long. A shorter stretch
+#: is where a wrong move happens to cross a net, and would grow into something nobody proposed.
+CROSSING = 4
 
 
 class Seat(NamedTuple):
@@ -120,6 +123,8 @@ def _bars(draft: Draft, move: int, view: NDArray[np.int32]) -> list[tuple[int, D
     breaks = np.flatnonzero((np.diff(line[on]) != 0) | (np.diff(on) * UNIT > draft[SIZE]))
     bars = []
     for stretch in np.split(on, breaks + 1) if len(on) else ():
+        if len(stretch) * UNIT < min(abs(end - start) / 2, CROSSING * draft[SIZE]):
+            continue
         ends = (span.start + int(stretch[0])) * UNIT, (span.start + int(stretch[-1]) + 1) * UNIT
         first, last = ends if start < end else ends[::-1]
         bar = [(draft[KIND] + move) % 2, draft[SIZE], 0, 0, 0, 0, first, lane, last]

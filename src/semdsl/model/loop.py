@@ -10,7 +10,6 @@ import numpy as np
 
 from semdsl.compiler.raster import Pixels, render
 from semdsl.compiler.transform import Orientation, moved
-from semdsl.dsl.checks import check
 from semdsl.dsl.nodes import Program, Shape, Statement
 from semdsl.eval.account import Account, Round
 from semdsl.eval.scores import Scores
@@ -30,7 +29,7 @@ MAX_ROUNDS, MAX_SAMPLES = 32, 64
 #: The first sample is greedy, and the others are drawn at this temperature.
 TEMPERATURE = 0.7
 #: Tiles to a call of the model. Between calls, progress is shown.
-BATCH = 32
+BATCH = 64
 #: Thin things are shown again up to about this many times as large, at four times the tiles.
 CLOSER = 2
 
@@ -140,13 +139,10 @@ class _Work:
 
     def take(self, number: int, layers: list[_Answers]) -> None:
         """Learn from one round's answers."""
-        offers = [
-            join(chain.from_iterable(tile.read(samples[k].program) for tile, samples in answers))
-            for answers in layers
-            for k in range(self.loop.samples)
-        ]
-        self.offers += offers
-        self.written |= set(map(normal, chain(*offers)))
+        for answers, k in product(layers, range(self.loop.samples)) if self.loop.rounds else ():
+            offer = join(chain.from_iterable(tile.read(each[k].program) for tile, each in answers))
+            self.offers.append(offer)
+            self.written.update(map(normal, offer))
         if number == 0:
             self.best = self.proposed = self._own_output(layers[0])
             dice = self._dice(self.best)
@@ -158,8 +154,8 @@ class _Work:
             self.offers = [list(self.latest.shapes)]
             if (reached := self._dice(self.latest.shapes)) >= dice:
                 self.best, dice = self.latest.shapes, reached
-        asked = self.loop.samples * sum(map(len, layers))
-        self.rounds.append(Round(asked, sum(map(len, offers)), dice))
+        counts = [len(each.program.statements) for _, samples in chain(*layers) for each in samples]
+        self.rounds.append(Round(len(counts), sum(counts), dice))
 
     def _own_output(self, answers: _Answers) -> tuple[Statement, ...]:
         """The best sample for each tile, with nothing done to it but to put it in its place."""
@@ -189,7 +185,6 @@ class _Work:
             zoom=float(self.zoom),
             tokens=sum(each.tokens for each in self.first),
             faults=tuple(chain.from_iterable(each.faults for each in self.first)),
-            warnings=tuple(check(proposed)),
             truncated=sum(each.truncated for each in self.first),
         )
 

@@ -143,7 +143,10 @@ class Method:
                 [SemdslError(f"{t.micrograph.name}: {describe(error)}") for t in targets]
             )
         for each in waiting:
-            yield each if isinstance(each, Exception) else next(results)
+            if isinstance(each, Target):
+                yield next(results)
+            else:
+                yield each
 
     def _read(self, targets: list[Target], reading: Reading) -> list[Reconstruction]:
         found: Iterable[tuple[tuple[Statement, ...], Account | None]]
