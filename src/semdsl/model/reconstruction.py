@@ -131,22 +131,17 @@ class Method:
 
     def _finish(
         self, waiting: list[Target | Exception], reading: Reading
-    ) -> Iterator[Reconstruction | Exception]:
+    ) -> list[Reconstruction | Exception]:
         targets = [each for each in waiting if isinstance(each, Target)]
-        results: Iterator[Reconstruction | Exception]
+        done: dict[Target, Reconstruction | Exception] = {}
         try:
-            results = iter(self._read(targets, reading) if targets else ())
+            done.update(zip(targets, self._read(targets, reading) if targets else (), strict=True))
         except UsageError:
             raise
         except EXPECTED as error:
-            results = iter(
-                [SemdslError(f"{t.micrograph.name}: {describe(error)}") for t in targets]
-            )
-        for each in waiting:
-            if isinstance(each, Target):
-                yield next(results)
-            else:
-                yield each
+            for target in targets:
+                done[target] = SemdslError(f"{target.micrograph.name}: {describe(error)}")
+        return [done[each] if isinstance(each, Target) else each for each in waiting]
 
     def _read(self, targets: list[Target], reading: Reading) -> list[Reconstruction]:
         found: Iterable[tuple[tuple[Statement, ...], Account | None]]
