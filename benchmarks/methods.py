@@ -54,10 +54,8 @@ def _methods(arguments: argparse.Namespace) -> list[tuple[str, Method, int]]:
     if arguments.only_models:
         methods = []
     for label, _, folder in (each.partition("=") for each in arguments.model):
-        other = Method("vlm", model=load_proposer(folder))
-        methods.append((f"{label}, alone", replace(other, rounds=0), arguments.model_count))
-        # One round asks no more of a slow model than it has already written.
-        methods.append((f"{label}, 1 round", replace(other, rounds=1), arguments.model_count))
+        other = Method("vlm", model=load_proposer(folder), rounds=0)
+        methods.append((f"{label}, alone", other, arguments.model_count))
     return methods
 
 
@@ -73,6 +71,7 @@ def _row(label: str, method: Method, cases: list[Case]) -> None:
         label,
         len(cases),
         f"{executable:.0%}",
+        f"{report['notes'].get('cut_off', 0):.0%}",
         *(f"{report[key]:.4f}" for key in ("iou", "dice", "bf1", "skf1")),
         f"{report['assd']:.2f}",
         f"{report['error_rate']:.1%}",
@@ -87,9 +86,8 @@ def _row(label: str, method: Method, cases: list[Case]) -> None:
 
 def _header() -> None:
     scores = "IoU", "Dice", "BF1", "SkF1", "ASSD", "Errors", "Moves a net", "Length"
-    _line(
-        "Method", "Images", "Executable", *scores, "As written", "Seconds", "All white", "Dice of"
-    )
+    counts = "Images", "Executable", "Cut off"
+    _line("Method", *counts, *scores, "As written", "Seconds", "All white", "Dice of")
 
 
 def _generated(arguments: argparse.Namespace, family: str, share: int) -> None:

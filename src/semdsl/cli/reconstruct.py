@@ -163,7 +163,7 @@ def _account(summary: dict[str, Any]) -> str:
         return "; ".join(parts)
     more = sum(each["statements"] for each in later)
     parts.append(
-        f"after {len(later)} rounds and {more} more statements, "
+        f"after round {len(later)} and {more} more statements, "
         f"{summary['as_written']} stand as written and {summary['refined']} are refined"
     )
     return "; ".join(parts)
