@@ -187,7 +187,7 @@ def speed() -> None:
         print(f"  {side} px: inspect {ours:.3f}, scikit-image {theirs:.3f}: {theirs / ours:.1f}x")
 
 
-def main(images: int = 25, seed: int = 2_000_000) -> None:
+def main(images: int = 25, seed: int = 3_000_000) -> None:
     table(images, seed)
     if have_data():
         wafers()

@@ -56,7 +56,7 @@ def grey_changes(pair: Pair) -> list[Finding]:
     # An odd outline has odd greys of its own: a neck is dim, and a spur is all rim.
     odd = abs(pair.departure) > abs(pair.bias) + pair.tolerance / 2
     odd = smooth(odd.astype(np.float32), FINE + pair.tolerance / 2) > NEARBY
-    odd &= flat < ours.brightest + PARTICLE * contrast
+    odd &= flat < ours.brightest + PARTICLE * (ours.brightest - min(ours.ground, ours.wire))
     difference *= inside & ~odd
     # Even against a copy of itself, a scan is allowed the noise of a fresh one.
     noise = noise_of(flat, 5)
