@@ -29,7 +29,7 @@ BASE = "HuggingFaceTB/SmolVLM-256M-Instruct"
 #: What a quarter of an hour on one core allows.
 TRAINING = (
     f"train vlm --base {BASE} --family paper --salt {PAPER_SALT} --form compact --lora 32 "
-    "--freeze-vision --steps 250 --batch 1 --rate 5e-4 --validation 0"
+    "--freeze-vision --steps 250 --stop-after 200 --batch 1 --rate 5e-4 --validation 0"
 )
 
 #: More than the longest of the test programs, so that only a model that rambles is cut off.
@@ -82,7 +82,7 @@ def evaluate(label: str, name: str, images: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["tokens", "train", "before", "after"])
-    parser.add_argument("--images", type=int, default=12)
+    parser.add_argument("--images", type=int, default=6)
     parser.add_argument("--run", type=Path, default=Path("build/smolvlm"))
     options = parser.parse_args()
     torch.set_num_threads(1)

@@ -34,6 +34,17 @@ def test_unconstrained_it_writes_noise_and_the_faults_are_reported(qwen):
     assert not proposal.executable
 
 
+def test_padding_changes_no_answer(qwen, examples):
+    model = load_proposer(qwen)
+    questions = model.chat.questions([examples[0].image])
+    asked = {"max_new_tokens": 3, "output_logits": True, "return_dict_in_generate": True}
+    plain, padded = (
+        model.network.float().generate(**each, **asked).logits
+        for each in (questions, model.chat.padded(questions))
+    )
+    torch.testing.assert_close(padded, plain)
+
+
 def test_the_seed_decides_the_samples_and_nothing_else(qwen):
     model, before = load_proposer(qwen, max_tokens=30), torch.get_rng_state()
     first, again, other = (model.propose([BLANK] * 4, temperature=1, seed=s) for s in (1, 1, 2))

@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 from PIL import Image
+from torch.nn.functional import pad
 
 from semdsl.compiler.raster import Pixels
 from semdsl.model.prompting import Task
@@ -20,7 +21,7 @@ IGNORED = -100
 
 @dataclass(frozen=True)
 class Chat:
-    """One question and one answer. Images are framed to one size, so no prompt is padded."""
+    """One question and one answer. Images are framed to one size, so prompts have one length."""
 
     processor: Any
     task: Task
@@ -56,6 +57,13 @@ class Chat:
         )
         return dict(made)
 
+    def padded(self, questions: Tensors) -> Tensors:
+        """The same questions after one masked token."""
+        return questions | {
+            name: pad(questions[name], (1, 0), value=self.end if name == "input_ids" else 0)
+            for name in filter(_is_by_token, questions)
+        }
+
     def __call__(self, examples: Sequence[Example]) -> tuple[Tensors, int]:
         """A training batch, whose labels are the programs and their end tokens, and their count."""
         for _, program in examples:
@@ -74,10 +82,14 @@ class Chat:
             "input_ids": labels.where(labels != IGNORED, self.end),
             "attention_mask": labels != IGNORED,
         }
-        for name, tensor in batch.items():
+        for name in filter(_is_by_token, batch):
             # Others, such as Qwen3-VL's mm_token_type_ids, mark text with 0.
-            if name in tails or name.endswith("token_type_ids"):
-                tail = tails.get(name, torch.zeros_like(labels))
-                batch[name] = torch.cat([tensor, tail.to(tensor.dtype)], dim=1)
+            tail = tails.get(name, torch.zeros_like(labels))
+            batch[name] = torch.cat([batch[name], tail.to(batch[name].dtype)], dim=1)
         batch["labels"] = torch.cat([torch.full_like(prompts, IGNORED), labels], dim=1)
         return batch, sum(map(len, answers))
+
+
+def _is_by_token(name: str) -> bool:
+    """Whether an input of the network has a value for each token."""
+    return name in ("input_ids", "attention_mask") or name.endswith("token_type_ids")

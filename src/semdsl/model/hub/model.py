@@ -85,9 +85,13 @@ class HubModel:
         )
         # A model's own settings for chat, such as a penalty on repeats, would distort numbers.
         sampling = {"temperature": temperature, "top_k": 0, "top_p": 1.0} if temperature else {}
-        device = self.network.device
+        device, questions = self.network.device, self.chat.questions(images)
+        if device.type == "cpu":
+            # Only when there is a mask does transformers pack the heads that share keys, and
+            # without that the CPU's bf16 attention takes six times as long for each token.
+            questions = self.chat.padded(questions)
         self.network.generate(
-            **{name: each.to(device) for name, each in self.chat.questions(images).items()},
+            **{name: each.to(device) for name, each in questions.items()},
             **sampling,
             do_sample=bool(temperature),
             num_beams=1,
