@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from semdsl.augment.calibrate import calibrate as calibrate
+    from semdsl.augment.dataset import Flaws as Flaws
     from semdsl.augment.dataset import Recipe as Recipe
     from semdsl.augment.dataset import write_dataset as write_dataset
     from semdsl.augment.families import generate_program as generate_program
@@ -34,9 +35,10 @@ if TYPE_CHECKING:
     from semdsl.dsl.parser import read_program as read_program
     from semdsl.eval.inspection import inspect as inspect
     from semdsl.eval.metrology import measure as measure
-    from semdsl.eval.reconstruction import reconstruct as reconstruct
+    from semdsl.eval.roundtrip import evaluate as evaluate
     from semdsl.eval.scores import score as score
     from semdsl.imaging.micrograph import Reading as Reading
+    from semdsl.model.reconstruction import reconstruct as reconstruct
     from semdsl.runtime.errors import SemdslError as SemdslError
 
 # Names load on first use, so that working on text never pays for importing numba.
@@ -63,10 +65,12 @@ _HOMES = {
     "import_layout": "compiler.formats.importer",
     "export_layout": "compiler.formats.exporter",
     "Reading": "imaging.micrograph",
-    "reconstruct": "eval.reconstruction",
+    "reconstruct": "model.reconstruction",
+    "evaluate": "eval.roundtrip",
     "score": "eval.scores",
     "measure": "eval.metrology",
     "inspect": "eval.inspection",
+    "Flaws": "augment.dataset",
     "Recipe": "augment.dataset",
     "write_dataset": "augment.dataset",
     "generate_program": "augment.families",

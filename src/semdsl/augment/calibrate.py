@@ -16,7 +16,7 @@ from semdsl.augment.sem_filters import blur
 from semdsl.compiler.geometry import lower
 from semdsl.compiler.raster import render
 from semdsl.dsl.nodes import Program
-from semdsl.eval.reconstruction import Reconstruction, reconstruct
+from semdsl.fit.pipeline import Fit, fit_image
 from semdsl.imaging.micrograph import Grey, ImageSource, Reading
 from semdsl.runtime.errors import SemdslError, UsageError
 from semdsl.runtime.progress import track
@@ -47,7 +47,7 @@ def calibrate(images: ImageSource | Sequence[ImageSource], reading: Reading | No
     foreign: list[Grey] = [np.empty(0, np.uint8)]
     sizes: dict[float, str] = {}
     for index in track(chosen, len(chosen), "reconstructing"):
-        found = reconstruct(sources[index], **asdict(reading or Reading()), subpixel=True)
+        found = fit_image(sources[index], reading or Reading(), subpixel=True)
         scan = found.micrograph
         if scan.pixel_size:
             sizes[float(scan.pixel_size)] = scan.name
@@ -82,7 +82,7 @@ def _check_magnification(sizes: dict[float, str]) -> None:
         )
 
 
-def _reconstructed_patches(found: Reconstruction, image_count: int) -> list[Patch]:
+def _reconstructed_patches(found: Fit, image_count: int) -> list[Patch]:
     left, top = found.placement.margin
 
     def upright(scan: NDArray[Any]) -> NDArray[Any]:

@@ -7,12 +7,12 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from semdsl.dsl.diagnostics import ParseError
+from semdsl.eval.datasets import by_stem
 from semdsl.eval.scores import KEYS, Scores
 from semdsl.eval.sides import SUFFIXES, aligned, read_side
 from semdsl.eval.vias import ViaPairs
 from semdsl.imaging.micrograph import Reading
 from semdsl.runtime.errors import EXPECTED, SemdslError, describe
-from semdsl.runtime.files import collect
 
 #: The paper's five scores, which it gives as means over the outputs that could be run.
 PAPER_KEYS = ("iou", "dice", "bf1", "skf1", "assd")
@@ -59,14 +59,14 @@ def pair_files(predicted: Path, truth: Path, truth_vias: Path | None = None) -> 
         sides = {predicted.stem: predicted}, {predicted.stem: truth}
         stems = {predicted.stem: truth.stem}
     else:
-        sides = _by_stem(predicted), _by_stem(truth)
+        sides = by_stem([predicted], SUFFIXES), by_stem([truth], SUFFIXES)
         wanted: Collection[str] = {*sides[0], *sides[1]}
         for path in predicted, truth:
             wanted = wanted if path.is_dir() else [path.stem]
         if not sides[0].keys() & sides[1].keys():
             raise SemdslError(f"{predicted} and {truth} have no file name in common, endings apart")
         stems = {stem: stem for stem in sorted(wanted)}
-    vias = _by_stem(truth_vias) if truth_vias else {}
+    vias = by_stem([truth_vias], SUFFIXES) if truth_vias else {}
     if truth_vias and not truth_vias.is_dir() and len(stems) == 1:
         vias = dict.fromkeys(stems.values(), truth_vias)
     if truth_vias and not vias.keys() & stems.values():
@@ -75,15 +75,6 @@ def pair_files(predicted: Path, truth: Path, truth_vias: Path | None = None) -> 
         Pair(name, sides[0].get(name), sides[1].get(name), vias.get(stem))
         for name, stem in stems.items()
     ]
-
-
-def _by_stem(path: Path) -> dict[str, Path]:
-    path.stat()  # A mistyped name should be reported as that.
-    files: dict[str, Path] = {}
-    for file in collect([path], SUFFIXES):
-        if (other := files.setdefault(file.stem, file)) != file:
-            raise SemdslError(f"{other} and {file} have the same name: move one, or name the files")
-    return files
 
 
 def score_pair(pair: Pair, reading: Reading, *, in_set: bool = True) -> Row:

@@ -87,6 +87,18 @@ def fit_mask(
     return Program(mask.shape[1], mask.shape[0], tuple(shapes))
 
 
+def rough_terms(net: Net, detail: float, has_vias: bool) -> Terms:
+    """The trade between residual and length on a net that was imaged rather than drawn."""
+    width, slack, cap_slack = net.width, SLACK, CAP_SLACK
+    if not has_vias and net.area >= LINE_LENGTH * width**2:
+        x0, y0, x1, y1 = net.bounds()
+        if min(x1 - x0, y1 - y0) <= LINE_BREADTH * width:
+            slack, cap_slack = LINE_SLACK, LINE_SLACK / 2
+    price = max(PRICE * width, MIN_PRICE) * width
+    slack, cap_slack = max(slack * width, MIN_SLACK), cap_slack * width
+    return Terms(price / detail, slack / detail, cap_slack / detail, exact=False)
+
+
 class _Fitter:
     """The state that the nets of one mask share."""
 
@@ -125,7 +137,7 @@ class _Fitter:
                 return []
             if mark_holes(self.owner, net.sections, net.width) > net.width:
                 net = net._replace(width=min(net.width, MAX_WIDTH))
-            board, terms = board._replace(spill=1), self._rough_terms(net, bool(vias))
+            board, terms = board._replace(spill=1), rough_terms(net, self.detail, bool(vias))
             placed = [part for via in vias for part in _place_via(board, *via)]
             chosen = self._cover_roughly(board, net, terms, bool(placed))
         parts = placed + [_part(_draft(piece)) for piece in chosen.tolist()]
@@ -136,16 +148,6 @@ class _Fitter:
             for part in parts:
                 claim(self.owner, part.pieces)
         return parts
-
-    def _rough_terms(self, net: Net, has_vias: bool) -> Terms:
-        width, slack, cap_slack = net.width, SLACK, CAP_SLACK
-        if not has_vias and net.area >= LINE_LENGTH * width**2:
-            x0, y0, x1, y1 = net.bounds()
-            if min(x1 - x0, y1 - y0) <= LINE_BREADTH * width:
-                slack, cap_slack = LINE_SLACK, LINE_SLACK / 2
-        price = max(PRICE * width, MIN_PRICE) * width
-        slack, cap_slack = max(slack * width, MIN_SLACK), cap_slack * width
-        return Terms(price / self.detail, slack / self.detail, cap_slack / self.detail, exact=False)
 
     def _cover_exactly(self, board: Board, net: Net, terms: Terms, spare: float) -> Integers | None:
         """The pieces of a net that was drawn rather than imaged, or None if it was not.
