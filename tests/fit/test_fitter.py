@@ -142,6 +142,12 @@ def test_detail_must_be_positive(detail):
         fit_mask(np.ones((4, 4), bool), detail=detail)
 
 
+@pytest.mark.parametrize("detail", [1e-200, 1e200])
+def test_no_detail_loses_a_net(detail):
+    mask = roughened(mask_of("WIRE 10 20 12 0 0 0 0 H 30 WIRE 0 60 12 0 0 0 0 H 90 V 40"))
+    assert find_nets(fit_mask(mask, detail=detail)).count == 2
+
+
 @st.composite
 def blots(draw):
     """Masks that are nothing like wiring, from pixel noise to large blobs."""

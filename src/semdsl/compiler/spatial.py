@@ -57,7 +57,7 @@ def is_covered(windows: Integers, tree: Tree) -> NDArray[np.bool_]:
 
 def grown(boxes: Integers, margin: int) -> Integers:
     """Boxes with every side moved outwards."""
-    return boxes + np.array([-margin, -margin, margin, margin])
+    return np.asarray(boxes + np.array([-margin, -margin, margin, margin]))
 
 
 @kernel

@@ -177,7 +177,7 @@ class Assembly:
             return any(self._replace([part, other], draft) for draft in drafts)
         shorter = min(length(first[PATH:]), length(second[PATH:])) / UNIT
         caps = self._cap_cost(first) + self._cap_cost(second)
-        evened = EVEN * self.terms.slack * UNIT
+        evened = min(abs(second[SIZE] - first[SIZE]) / UNIT, EVEN * self.terms.slack)
         joined = False
         drafts = [draft for draft in drafts if draft[TAIL_LENGTH] <= DOGBONE * draft[TAIL_WIDTH]]
         for draft in self._ranked([part, other], drafts):
@@ -186,10 +186,7 @@ class Assembly:
                 continue
             saved = self.terms.price + self.terms.slack * shorter
             if move_count(draft) >= move_count(first) + move_count(second):
-                saved = (
-                    BEND * self.terms.price
-                    + min(abs(second[SIZE] - first[SIZE]), evened) / UNIT * shorter
-                )
+                saved = BEND * self.terms.price + evened * shorter
             needed = self._cap_cost(draft) - caps - boldness * saved
             joined = self._replace([part, other], draft, needed, needed - HOPE * saved)
         return joined

@@ -7,7 +7,7 @@ from semdsl.compiler.geometry import Integers, set_box
 from semdsl.fit.board import pixel_box, row_span
 from semdsl.fit.contacts import root
 from semdsl.fit.survey import owner_at
-from semdsl.runtime.kernels import kernel
+from semdsl.runtime.kernels import kernel, long
 
 #: Upright steps come first, so that of equally short ways a straight one is found.
 _STEPS = np.array([(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, -1), (1, -1), (-1, 1)])
@@ -49,15 +49,15 @@ def bridges(
             x, y = queue[here, 0] + _STEPS[step, 0], queue[here, 1] + _STEPS[step, 1]
             if owner_at(owner, x, y) != net:
                 continue
-            there = np.int64(visits[y, x])
+            there = long(visits[y, x])
             if there == 0:
                 queue[count, 0], queue[count, 1] = x, y
                 queue[count, 2], queue[count, 3] = queue[here, 2], here
                 visits[y, x] = count
                 count += 1
             elif queue[here, 2] != queue[there, 2]:
-                ours = root(groups, np.int64(queue[here, 2]))
-                theirs = root(groups, np.int64(queue[there, 2]))
+                ours = root(groups, long(queue[here, 2]))
+                theirs = root(groups, long(queue[there, 2]))
                 if ours != theirs and drawn < area:
                     groups[theirs] = ours
                     drawn += _pave(owner, net, queue, here, there, reach, boxes[drawn:])
@@ -77,17 +77,17 @@ def _pave(
     """Cover the way through two neighbouring entries with few boxes. Returns their number."""
     back = [a]
     while queue[back[-1], 3]:
-        back.append(np.int64(queue[back[-1], 3]))
+        back.append(long(queue[back[-1], 3]))
     count = 0
     entry = back.pop()
-    x, y = np.int64(queue[entry, 0]), np.int64(queue[entry, 1])
+    x, y = long(queue[entry, 0]), long(queue[entry, 1])
     set_box(boxes[0], x, y, x + 1, y + 1)
     while b and count + 1 < len(boxes):
         if back:
             entry = back.pop()
         else:
-            entry, b = b, np.int64(queue[b, 3])
-        last_x, last_y, x, y = x, y, np.int64(queue[entry, 0]), np.int64(queue[entry, 1])
+            entry, b = b, long(queue[b, 3])
+        last_x, last_y, x, y = x, y, long(queue[entry, 0]), long(queue[entry, 1])
         if _take(owner, net, boxes[count], x, y):
             continue
         _swell(owner, net, boxes[count], reach)

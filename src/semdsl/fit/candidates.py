@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from semdsl.compiler.geometry import Integers, set_box
 from semdsl.fit.board import HOLE, UNSEEN, crowds
 from semdsl.fit.survey import owner_at
-from semdsl.runtime.kernels import kernel
+from semdsl.runtime.kernels import kernel, long
 
 #: How much of a line of pixels must be the net's for a box's end to advance over it. Above a
 #: half, so that a pad's box does not run on along the narrower wire. Sides need only a half.
@@ -43,7 +43,7 @@ def candidates(
         for j in range(section[1], section[3]):
             for i in range(np.uint64(section[0]), np.uint64(section[2])):
                 if seen[j, i] != mark:
-                    x, y = np.int64(i), j
+                    x, y = long(i), j
         if x < 0:
             continue
         # A box that settles may leave its section behind, in a stub. That gets a box of its own.
@@ -124,7 +124,7 @@ def _on_diagonal(owner: NDArray[np.int32], net: int, box: Integers) -> bool:
         longest = max(longest, _chord(owner, net, x, y, _SLANTS[k, 0], _SLANTS[k, 1]))
     if longest <= DIAGONAL * max(box[2] - box[0], box[3] - box[1]):
         return False
-    one, zero = np.int64(1), np.int64(0)
+    one, zero = long(1), long(0)
     upright = max(_chord(owner, net, x, y, one, zero), _chord(owner, net, x, y, zero, one))
     return longest > DIAGONAL * upright
 

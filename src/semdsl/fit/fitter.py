@@ -58,6 +58,9 @@ DIRT = 0.25
 #: ...unless it has this many pixels, which matters where planes set the typical width.
 MAX_DIRT = 64
 
+#: Beyond this `detail`, or its reciprocal, nothing changes but the size of the numbers.
+MAX_DETAIL = 1000.0
+
 
 def fit_mask(
     mask: NDArray[np.bool_],
@@ -76,8 +79,9 @@ def fit_mask(
     """
     if not 0 < detail < math.inf:
         raise UsageError(f"the detail must be a positive number, not {detail}")
+    detail = min(max(float(detail), 1 / MAX_DETAIL), MAX_DETAIL)
     # A mask that came from grey levels, or was resampled, is not worth matching to the pixel.
-    fitter = _Fitter(np.asarray(mask, bool), float(detail), vias is None and unseen is None)
+    fitter = _Fitter(np.asarray(mask, bool), detail, vias is None and unseen is None)
     if unseen is not None:
         fitter.owner[unseen] = UNSEEN
     shapes: list[Shape] = []
@@ -117,7 +121,7 @@ class _Fitter:
             net = self.owner[min(max(int(y), 0), height - 1), min(max(int(x), 0), width - 1)]
             vias_of[int(net)].append((round(x), round(y), max(round(radius), 1)))
         typical = typical_width(self.nets)
-        dirt = min(DIRT * typical**2, MAX_DIRT) / self.detail
+        dirt = min(DIRT * typical**2, MAX_DIRT) / max(self.detail, 1)
         # What the frame leaves of a wire is narrow, but no less rough than the others.
         narrowest = min(typical, MAX_WIDTH) // 3
         for net in self.nets:

@@ -1,7 +1,6 @@
 """A picture of a fit: the program's outline on the image, beside what the two disagree on."""
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image, ImageDraw
 
 from semdsl.compiler.raster import Pixels
@@ -21,8 +20,8 @@ def overlay(result: Reconstruction) -> Pixels:
     x, y, width, height = result.micrograph.crop
     scan = np.s_[y : y + height, x : x + width]
     fit = np.repeat(frame[:, :, None], 3, axis=2)
-    for layer, colour in (("wires", WIRE), ("vias", VIA)):
-        _outline(fit[scan], result.placement.render(result.program, layer) > 0, colour)
+    fit[scan][boundary(result.placement.render(result.program, "wires") > 0)] = WIRE
+    fit[scan][boundary(result.placement.render(result.program, "vias") > 0)] = VIA
 
     residual = np.zeros_like(fit)
     seen, drawn = result.segmentation.mask, result.rendered > 0
@@ -35,7 +34,3 @@ def overlay(result: Reconstruction) -> Pixels:
         pen.rectangle((left - 2, top - 2, left + across + 1, top + down + 1), outline=UNEXPLAINED)
     gutter = np.full((len(frame), GUTTER, 3), 255, np.uint8)
     return np.hstack([fit, gutter, np.asarray(marked)])
-
-
-def _outline(picture: Pixels, mask: NDArray[np.bool_], colour: tuple[int, int, int]) -> None:
-    picture[boundary(mask)] = colour

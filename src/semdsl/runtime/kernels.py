@@ -13,6 +13,9 @@ from numba.extending import is_jitted
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+#: `int` for kernels. numba's own keeps narrow and constant types, and compiles a callee for each.
+long = cast(Callable[[Any], int], numba.int64)
+
 
 def kernel(function: Function) -> Function:
     """Compile `function` on first use, and keep the machine code on disk where that is possible."""
