@@ -22,7 +22,7 @@ def chip(tmp_path):
 def test_without_an_output_the_program_is_printed(cli, chip):
     run = cli("reconstruct", chip)
     assert (run.status, run.out) == (0, TEXT)
-    assert "chip.png: 2 nets, 1 moves and 1 vias" in run.err
+    assert "chip.png: 2 nets, 1 move and 1 via " in run.err
     assert "Dice 1.000" in run.err
 
 

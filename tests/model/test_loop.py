@@ -9,9 +9,10 @@ from PIL import Image
 import semdsl
 from benchmarks.ic_metal import labelled
 from benchmarks.scripted import Scripted
+from semdsl import reconstruct
 from semdsl.augment.families import FAMILIES, PAPER_FAMILIES, generate_program
 from semdsl.augment.sem import simulate
-from semdsl.model.reconstruction import Method, reconstruct
+from semdsl.model.reconstruction import Method
 from semdsl.runtime.errors import SemdslError, UsageError
 
 TRUE = generate_program("manhattan", 11, 0)

@@ -134,12 +134,12 @@ def _reconstruct(
 def _line(summary: dict[str, Any], inverted: bool) -> str:
     nets = max(summary["predicted_nets"], 1)
     parts = [
-        f"{summary['file']}: {summary['predicted_nets']} nets",
-        f"{summary['moves']} moves and {summary['vias']} vias "
+        f"{summary['file']}: {_counted(summary['predicted_nets'], 'net')}",
+        f"{_counted(summary['moves'], 'move')} and {_counted(summary['vias'], 'via')} "
         f"({summary['moves'] / nets:.1f} and {summary['vias'] / nets:.1f} a net)",
         f"Dice {summary['dice']:.3f} against its binarization "
         f"(all white: {summary['all_white_dice']:.2f})",
-        f"{summary['errors']} electrical errors",
+        _counted(summary["errors"], "electrical error"),
     ]
     if summary["angle"]:
         parts.append(f"straightened by {summary['angle']:g} degrees")
@@ -152,18 +152,23 @@ def _line(summary: dict[str, Any], inverted: bool) -> str:
     return ", ".join(parts) + (f"\n  {_account(summary)}" if "model" in summary else "")
 
 
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
 def _account(summary: dict[str, Any]) -> str:
     first, *later = summary["rounds"]
-    parts = [f"{summary['model']} wrote {first['statements']} statements, Dice {first['dice']:.3f}"]
+    wrote = _counted(first["statements"], "statement")
+    parts = [f"{summary['model']} wrote {wrote}, Dice {first['dice']:.3f}"]
     if summary["truncated"]:
         parts.append(f"was cut off in {summary['truncated']} of its answers")
     if faults := summary["faults"]:
-        parts.append(f"made {len(faults)} syntax errors (the first: {printable(faults[0])})")
+        parts.append(f"made {_counted(len(faults), 'syntax error')} ({printable(faults[0])})")
     if not later:
         return "; ".join(parts)
     more = sum(each["statements"] for each in later)
     parts.append(
-        f"after round {len(later)} and {more} more statements, "
-        f"{summary['as_written']} stand as written and {summary['refined']} are refined"
+        f"after round {len(later)} and {_counted(more, 'more statement')}: "
+        f"{summary['as_written']} as written, {summary['refined']} refined"
     )
     return "; ".join(parts)

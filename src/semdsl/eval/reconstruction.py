@@ -1,14 +1,13 @@
-"""`reconstruct`: a fitted program, with an account of how well it explains its image."""
+"""A reconstructed program, with how well it explains its image."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from semdsl.dsl.nodes import Number
 from semdsl.eval.account import Account
 from semdsl.eval.scores import Scores, score
 from semdsl.eval.unexplained import Unexplained, find_unexplained
 from semdsl.fit.pipeline import Fit, fit_image
-from semdsl.imaging.micrograph import ImageSource, Reading
+from semdsl.imaging.micrograph import Reading
 
 #: The other polarity is tried only for a program with more moves and vias per net than wiring
 #: has, or a poorer Dice. A plane with trenches or holes in it shows as one or the other.
@@ -64,32 +63,3 @@ class Reconstruction(Fit):
         # All or nothing is a short program too, but no explanation.
         telling = 0 < other.segmentation.mask.mean() < MAX_FILL
         return bool(telling and fits and (shorter or scores.dice < USUAL_DICE))
-
-
-def reconstruct(
-    image: ImageSource,
-    *,
-    invert: bool = False,
-    crop: tuple[int, int, int, int] | None = None,
-    pixel_size: Number | float | None = None,
-    threshold: float | None = None,
-    page: int = 1,
-    detail: float = 1.0,
-    subpixel: bool = False,
-    straighten: bool = True,
-) -> Reconstruction:
-    """Turn an SEM image, given as a path or an array, into a program.
-
-    Args:
-        invert: dark is conductor, as in trenches and holes.
-        crop: x, y, width and height of the part to read; by default all but the data bar.
-        pixel_size: nanometres per pixel; by default from the instrument's tags.
-        threshold: binarize at this grey level instead of segmenting automatically.
-        page: of a file with several, from 1.
-        detail: above 1, less residual and a longer program; below 1, the reverse.
-        subpixel: refine edges on the grey levels, to two decimals.
-        straighten: undo a rotation of up to 5 degrees, where that matters.
-    """
-    reading = Reading(invert, crop, pixel_size, threshold, page)
-    fit = fit_image(image, reading, detail=detail, subpixel=subpixel, straighten=straighten)
-    return Reconstruction.of(fit, reading, detail)

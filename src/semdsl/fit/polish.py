@@ -34,17 +34,7 @@ from semdsl.fit.drafts import (
     statement,
     via_draft,
 )
-from semdsl.fit.fitter import (
-    BLOB,
-    CAP_SLACK,
-    DIRT,
-    MAX_DIRT,
-    MAX_WIDTH,
-    MIN_SLACK,
-    PRICE,
-    SLACK,
-    TOLERANCE,
-)
+from semdsl.fit.fitter import BLOB, DIRT, MAX_DIRT, MAX_WIDTH, TOLERANCE, rough_terms
 from semdsl.fit.seating import draft_of, seat
 from semdsl.fit.survey import Net, mark_holes, survey, typical_width
 from semdsl.fit.tuning import attempt
@@ -56,9 +46,6 @@ OPEN = 4
 NARROWER = (1, 0.8, 0.5, 0.25)
 #: What is left undrawn is roughness, unless it holds a square of this share of the line width.
 PATCH, MIN_PATCH = 0.3, 2
-
-#: On a drawn net, anything larger than a speck is worth a move, and edges have no roughness.
-_CRISP = Terms(SPECK, 0.0, 0.0, exact=False)
 
 
 class Polished(NamedTuple):
@@ -100,9 +87,12 @@ def polish(
         if not (fixed or is_crisp or net.area >= dirt):
             continue
         net = net._replace(width=max(net.width, min(typical // 2, int(TOLERANCE * MAX_WIDTH))))
-        terms = _CRISP if is_crisp else _rough_terms(net, detail)
-        if not is_crisp:
-            mark_holes(owner, net.sections, net.width)
+        if is_crisp:  # Anything larger than a speck is worth a move, and edges have no roughness.
+            terms = Terms(SPECK / detail, 0.0, 0.0, exact=False)
+        else:
+            if mark_holes(owner, net.sections, net.width) > net.width:
+                net = net._replace(width=min(net.width, MAX_WIDTH))
+            terms = rough_terms(net, detail, bool(fixed))
         # Where grey levels tell the vias, any other disc must be a whole net.
         discs = vias is None or (not fixed and net.area <= BLOB * net.width**2)
         bench = _Bench(Board(owner, cover, net.number, 1), net, terms, list(fixed.values()), discs)
@@ -118,12 +108,6 @@ def polish(
     flawed[owner[patches].clip(0)] = True
     numbers = np.where(mask, owner, 0).clip(0)
     return Polished(tuple(shapes), bare[numbers], (drawn & flawed)[numbers], known.missed())
-
-
-def _rough_terms(net: Net, detail: float) -> Terms:
-    width = min(net.width, MAX_WIDTH)
-    slack = max(SLACK * width, MIN_SLACK) / detail
-    return Terms(PRICE * width**2 / detail, slack, CAP_SLACK * width / detail, exact=False)
 
 
 class _Vias:
