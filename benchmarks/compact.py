@@ -1,6 +1,6 @@
 """The compact model alone: its own output, with no refinement.
 
-python -m benchmarks.compact [synthetic] [real] [tokens] [speed] [--model FOLDER] [--seed N]
+python -m benchmarks.compact [synthetic] [widths] [real] [tokens] [speed] [--model FOLDER]
 """
 
 import argparse
@@ -82,6 +82,16 @@ def synthetic(model: CompactModel, seed: int) -> None:
         )
 
 
+def widths(model: CompactModel, seed: int) -> None:
+    """Routed programs of one line width each, read as they are."""
+    print("line width  Dice")
+    for width in 2, 3, 8, 16, 30, 60:
+        pairs = _generated("routed", seed, line_widths=(width, width))[: SAMPLES // 5]
+        proposals = zip(model.propose([image for image, _ in pairs]), pairs, strict=True)
+        dice = fmean(semdsl.score(p.program, truth).dice for p, (_, truth) in proposals)
+        print(f"{width:<11} {dice:.3f}")
+
+
 def real(model: CompactModel, seed: int) -> None:
     """Real SEM images, scaled and tiled as `reconstruct --method vlm --rounds 0` does."""
     if not have_data():
@@ -112,7 +122,7 @@ def tokens(model: CompactModel, seed: int) -> None:
 
 
 def speed(model: CompactModel, seed: int) -> None:
-    """Processor seconds for an image of 256 px, on one thread."""
+    """Processor seconds for an image of 256 px, on one thread: the best of three runs."""
     torch.set_num_threads(1)
 
     def seconds(images: list[Pixels]) -> float:
@@ -124,11 +134,11 @@ def speed(model: CompactModel, seed: int) -> None:
     for family in FAMILIES:
         images = [image for image, _ in _generated(family, seed, salt=PAPER_SALT)[:BATCH]]
         batched = min(seconds(images) for _ in range(3))
-        alone = [seconds([image]) for image in images]
+        alone = [min(seconds([image]) for _ in range(3)) for image in images]
         print(f"{family:18} {median(alone):<7.3f} {max(alone):<8.3f} {batched:.3f}")
 
 
-PARTS = {part.__name__: part for part in (synthetic, real, tokens, speed)}
+PARTS = {part.__name__: part for part in (synthetic, widths, real, tokens, speed)}
 
 
 def main() -> None:

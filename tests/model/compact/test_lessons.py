@@ -25,7 +25,7 @@ def replay(rows):
     for _, x, y, *_, token in rows:
         if pen.slot == Slot.STOP:
             pen.advance(pen.ahead((x, y)))
-        assert pen.allowed()[token] or pen.slot == Slot.NEXT  # A loose wire may cross itself.
+        assert pen.allowed(circling=True)[token]
         pen.take(token)
     return pen.shape
 

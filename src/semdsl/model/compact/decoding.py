@@ -17,7 +17,8 @@ from semdsl.model.compact.sight import CELL, CLOSE, OVERSHOOT, PASSING, Sight
 from semdsl.model.tokens import compact_line
 
 #: The program ends when no cell has better odds than these (as a logit) of starting a statement.
-LEAST_START = -1.0
+#: On generated images, lower ones add statements and no Dice.
+LEAST_START = -1.5
 #: A model is cut off after a token for this many pixels. Wires 3 px wide take one for about 25.
 PIXELS_PER_TOKEN = 8
 #: The tokens allowed however small the image.
@@ -57,7 +58,7 @@ def decode(
         going = []
         for (draft, pen), token in zip(writing, writer.next_tokens(writing), strict=True):
             draft.tokens += 1
-            if well_formed := pen.allowed()[token]:
+            if well_formed := pen.allowed(circling=True)[token]:
                 pen.take(token)
             if well_formed and not pen.shape:
                 going.append((draft, pen))

@@ -97,13 +97,13 @@ class Pen:
         """What the network is told beside the image: see `Decoder.forward`."""
         return self.slot, self.heading, self.last, self.width, min(self.travelled, LARGEST)
 
-    def allowed(self) -> NDArray[np.bool_]:
-        """The tokens that keep the statement well formed, within `CONTEXT` and out of loops."""
+    def allowed(self, circling: bool = False) -> NDArray[np.bool_]:
+        """The tokens that keep the statement well formed and, unless `circling`, out of loops."""
         slot = self.slot
         if slot == Slot.KIND:
             return _tokens(EAST, VIA)
         if slot == Slot.NEXT:
-            may_turn = self.count + _CLOSING <= CONTEXT and not self._has_come_round()
+            may_turn = self.count + _CLOSING <= CONTEXT and (circling or not self._has_come_round())
             return _tokens(CAP, TURN_LESS if may_turn else END)
         if slot == Slot.STOP:
             return _tokens(HERE - min(self.travelled - 1, REACH), HERE + REACH)

@@ -97,6 +97,8 @@ class Sight:
 
 def _levels(image: Pixels) -> NDArray[np.int8]:
     """The table that stretches an image's grey levels."""
+    if image.max() == 1:  # A mask of ones, which would otherwise pass for a blank image.
+        return np.array([-127, 127], np.int8)
     counts = np.bincount(image[::2, ::2].ravel(), minlength=256).cumsum()
     low, high = np.searchsorted(counts, np.multiply(_PERCENTILES, counts[-1]))
     low = min(low, _BRIGHTEST_GROUND)

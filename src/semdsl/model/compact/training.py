@@ -23,7 +23,7 @@ from semdsl.model.training.learner import Tensors
 from semdsl.model.training.settings import Settings
 
 #: The run that made the shipped weights.
-DEFAULTS = Settings(steps=9000, batch=32, rate=3e-3, schedule="flat", warmup=0.01, decay=0.03)
+DEFAULTS = Settings(steps=5000, batch=32, rate=3e-3, schedule="flat", warmup=0.018, decay=0.03)
 
 #: The pointers' losses are means over many easy cells and steps, so they are small.
 START_WEIGHT, STOP_WEIGHT = 10.0, 4.0
