@@ -71,7 +71,6 @@ def _row(label: str, method: Method, cases: list[Case]) -> None:
         label,
         len(cases),
         f"{executable:.0%}",
-        f"{report['notes'].get('cut_off', 0):.0%}",
         *(f"{report[key]:.4f}" for key in ("iou", "dice", "bf1", "skf1")),
         f"{report['assd']:.2f}",
         f"{report['error_rate']:.1%}",
@@ -86,7 +85,7 @@ def _row(label: str, method: Method, cases: list[Case]) -> None:
 
 def _header() -> None:
     scores = "IoU", "Dice", "BF1", "SkF1", "ASSD", "Errors", "Moves a net", "Length"
-    counts = "Images", "Executable", "Cut off"
+    counts = "Images", "Executable"
     _line("Method", *counts, *scores, "As written", "Seconds", "All white", "Dice of")
 
 

@@ -110,7 +110,7 @@ class Method:
                 "rounds": len(account.rounds) - 1,
                 "as_written": account.origins.count("model") / max(len(account.origins), 1),
             }
-        elif account.faults or (self.unconstrained and account.truncated):
+        elif not account.executable:
             # By itself, a model gets no credit for what can be salvaged.
             fault = account.faults[0].message if account.faults else "it was cut off"
             return Answer(None, f"{account.model} wrote no whole program: {fault}", notes)
