@@ -69,6 +69,7 @@ def command(*arguments: object) -> tuple[float, float, float]:
     """Seconds, processor seconds and peak megabytes of `generate --preset paper`, as a process."""
     with tempfile.TemporaryDirectory() as folder:
         call = [sys.executable, "-m", "semdsl", "generate", "--preset", "paper", "-o", folder]
+        os.sync()  # Or this run would wait for the disk to take the last one's files.
         start = time.perf_counter()
         used, peak = subprocess.check_output(
             [sys.executable, "-c", USAGE, *call, *map(str, arguments)], stderr=subprocess.DEVNULL
@@ -80,6 +81,7 @@ def command(*arguments: object) -> tuple[float, float, float]:
 def paper_set() -> None:
     command("-n", 30)  # Compiles the kernels, if they are not yet.
     with tempfile.TemporaryDirectory() as folder:
+        os.sync()
         start, used = time.perf_counter(), time.process_time()
         plain_loop(Path(folder))
         plain, used = time.perf_counter() - start, time.process_time() - used

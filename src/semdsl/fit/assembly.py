@@ -68,6 +68,8 @@ class Assembly:
     def __init__(self, board: Board, terms: Terms, parts: list[Part]) -> None:
         self.board, self.terms = board, terms
         self.parts = dict.fromkeys(parts)
+        #: Pairs of drafts that could not be joined, and at what boldness.
+        self._refused: dict[frozenset[tuple[int, ...]], float] = {}
 
     def finish(self) -> list[Part]:
         """Join, cap, simplify and tidy the wires. Vias stay as they are."""
@@ -156,7 +158,6 @@ class Assembly:
     def _join(self, boldness: float) -> None:
         """Replace pairs of wires by one, giving up that share of what the shorter text is worth."""
         waiting = deque(self._wires())
-        refused = set()
         while waiting:
             part = waiting.popleft()
             if part not in self.parts:
@@ -165,14 +166,16 @@ class Assembly:
                 if other.draft[KIND] == VIA:
                     continue
                 pair = frozenset([tuple(part.draft), tuple(other.draft)])
-                if pair not in refused and self._join_pair(part, other, boldness):
+                if self._refused.get(pair, 0) >= boldness:
+                    continue
+                drafts = proposals.joins(part.draft, other.draft)
+                if drafts and self._join_pair(part, other, drafts, boldness):
                     waiting.append(part)
                     break
-                refused.add(pair)
+                self._refused[pair] = boldness if drafts else inf
 
-    def _join_pair(self, part: Part, other: Part, boldness: float) -> bool:
+    def _join_pair(self, part: Part, other: Part, drafts: list[Draft], boldness: float) -> bool:
         first, second = part.draft, other.draft
-        drafts = proposals.joins(first, second)
         if self.terms.exact:
             return any(self._replace([part, other], draft) for draft in drafts)
         shorter = min(length(first[PATH:]), length(second[PATH:])) / UNIT
@@ -212,8 +215,8 @@ class Assembly:
                 break
             settled += 1
             for draft in () if self._runs_out(part.draft) else proposals.dogbones(part.draft):
-                margin = self._cost(draft) - self._cost(part.draft) + self.terms.price
-                if self._improve(part, draft, margin):
+                needed = self._cap_cost(draft) - self._cap_cost(part.draft)
+                if self._replace([part], draft, needed, hopeful=-self.terms.price):
                     settled = 1
                     break
             while any(

@@ -27,6 +27,8 @@ STUBBY = 3
 REACH = 1.5
 #: A dogbone is at most this many times as wide as its wire. Anything wider is a plane.
 CAP_RATIO = 4
+#: Only a wire up to this many widths long can have been fitted to its caps instead of its waist.
+WAISTED = 8
 #: Joining stops here, which keeps the cost of tuning one wire bounded.
 MAX_MOVES = 100
 
@@ -107,6 +109,7 @@ def dogbones(draft: Draft) -> Iterator[Draft]:
     size = min(3 * width // 2, total // 3) // UNIT * UNIT
     if size:
         yield [draft[KIND], width, *head, size, width + 2 * UNIT, *path]
+    if size and total <= WAISTED * width:
         yield [draft[KIND], width - 2 * UNIT, *head, size, width, *path]
         if not head[0]:
             yield [draft[KIND], width - 2 * UNIT, size, width, size, width, *path]
