@@ -18,14 +18,24 @@ from semdsl.compiler.transform import (
     enclose,
     half,
     length_of,
-    magnitude,
     moved,
     reach,
     stretch,
     with_comments_once,
     within_limits,
 )
-from semdsl.dsl.nodes import NO_CAP, Cap, Number, Program, Repeat, Statement, Via, Wire, exact
+from semdsl.dsl.nodes import (
+    NO_CAP,
+    Cap,
+    Number,
+    Program,
+    Repeat,
+    Statement,
+    Via,
+    Wire,
+    exact,
+    magnitude,
+)
 from semdsl.runtime.errors import UsageError
 
 

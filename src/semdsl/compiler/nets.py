@@ -87,7 +87,8 @@ def group_bounds(boxes: Integers, groups: Integers, count: int) -> Integers:
 
 
 @kernel
-def _root(parents: Integers, shape: int) -> int:
+def find_root(parents: Integers, shape: int) -> int:
+    """The representative of a shape's set, in a union-find forest."""
     while parents[shape] != shape:
         parents[shape] = parents[parents[shape]]
         shape = parents[shape]
@@ -109,8 +110,10 @@ def _connect(boxes: Integers, radii: Integers, nodes: Integers) -> Integers:
                 node = nodes[node, SKIP]
                 continue
             start, end = nodes[node, START], min(nodes[node, END], shape)
-            if _root(parents, start) == root:
-                while start + joined[node] < end and _root(parents, start + joined[node]) == root:
+            if find_root(parents, start) == root:
+                while (
+                    start + joined[node] < end and find_root(parents, start + joined[node]) == root
+                ):
                     joined[node] += 1
                 if start + joined[node] == end:
                     node = nodes[node, SKIP]
@@ -122,9 +125,9 @@ def _connect(boxes: Integers, radii: Integers, nodes: Integers) -> Integers:
                         dx = max(max(x0 - boxes[other, 2], boxes[other, 0] - x1) + reach, 0)
                         dy = max(max(y0 - boxes[other, 3], boxes[other, 1] - y1) + reach, 0)
                         if dx * dx + dy * dy <= reach * reach:
-                            theirs = _root(parents, other)
+                            theirs = find_root(parents, other)
                             parents[max(root, theirs)] = root = min(root, theirs)
             node += 1
     for shape in range(len(boxes)):
-        parents[shape] = _root(parents, shape)
+        parents[shape] = find_root(parents, shape)
     return parents

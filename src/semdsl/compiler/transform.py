@@ -19,6 +19,7 @@ from semdsl.dsl.nodes import (
     Via,
     Wire,
     exact,
+    magnitude,
     shapes,
 )
 from semdsl.runtime.errors import LimitError
@@ -62,11 +63,6 @@ def enclose(parts: Iterable[Bounds]) -> Bounds:
     """The smallest rectangle round one or more others."""
     x0, y0, x1, y1 = zip(*parts, strict=True)
     return Bounds(min(x0), min(y0), max(x1), max(y1))
-
-
-def magnitude(value: Number) -> Number:
-    """`abs`, with a type that checkers can follow."""
-    return -value if value < 0 else value
 
 
 def half(value: Number) -> Number:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from semdsl.compiler.geometry import UNIT, lower
 from semdsl.compiler.nets import group_bounds
 from semdsl.compiler.raster import Window
+from semdsl.compiler.spatial import grown
 from semdsl.fit.fitter import DIRT, MAX_DIRT, MAX_WIDTH
 from semdsl.fit.pipeline import Fit
 from semdsl.fit.survey import survey, typical_width
@@ -35,7 +36,7 @@ def find_unexplained(fit: Fit) -> Unexplained:
     drawn = lower(fit.program)
     swollen = replace(
         drawn,
-        boxes=drawn.boxes + np.array([-reach, -reach, reach, reach]),
+        boxes=grown(drawn.boxes, reach),
         discs=drawn.discs + np.array([0, 0, reach]),
     )
     mask = seen.mask & (fit.placement.render(swollen) == 0)

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from semdsl.compiler.geometry import Integers, set_box
+from semdsl.compiler.nets import find_root
 from semdsl.fit.board import pixel_box, row_span
-from semdsl.fit.contacts import root
 from semdsl.fit.survey import owner_at
 from semdsl.runtime.kernels import kernel, long
 
@@ -56,8 +56,8 @@ def bridges(
                 visits[y, x] = count
                 count += 1
             elif queue[here, 2] != queue[there, 2]:
-                ours = root(groups, long(queue[here, 2]))
-                theirs = root(groups, long(queue[there, 2]))
+                ours = find_root(groups, long(queue[here, 2]))
+                theirs = find_root(groups, long(queue[there, 2]))
                 if ours != theirs and drawn < area:
                     groups[theirs] = ours
                     drawn += _pave(owner, net, queue, here, there, reach, boxes[drawn:])

@@ -3,6 +3,7 @@
 import numpy as np
 
 from semdsl.compiler.geometry import Integers
+from semdsl.compiler.nets import find_root
 from semdsl.fit.board import pixel_box, row_span
 from semdsl.fit.drafts import RADIUS
 from semdsl.runtime.kernels import kernel
@@ -33,15 +34,6 @@ def touch(a: Integers, b: Integers) -> bool:
 
 
 @kernel
-def root(parents: Integers, member: int) -> int:
-    """The representative of a member's set, in a union-find forest."""
-    while parents[member] != member:
-        parents[member] = parents[parents[member]]
-        member = parents[member]
-    return member
-
-
-@kernel
 def contacts(pieces: Integers) -> tuple[list[tuple[int, int]], Integers, int]:
     """The pairs that touch among pieces sorted by their top, each piece's group, and how many."""
     pairs = []
@@ -55,10 +47,10 @@ def contacts(pieces: Integers) -> tuple[list[tuple[int, int]], Integers, int]:
                 break
             if pieces[b, 0] <= pieces[a, 2] and touch(pieces[a], pieces[b]):
                 pairs.append((a, b))
-                count -= root(groups, a) != root(groups, b)
-                groups[root(groups, b)] = root(groups, a)
+                count -= find_root(groups, a) != find_root(groups, b)
+                groups[find_root(groups, b)] = find_root(groups, a)
     for a in range(len(pieces)):
-        groups[a] = root(groups, a)
+        groups[a] = find_root(groups, a)
     return pairs, groups, count
 
 

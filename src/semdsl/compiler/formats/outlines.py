@@ -11,8 +11,8 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby, pairwise
 from typing import TypeAlias
 
-from semdsl.compiler.transform import is_bar, magnitude, moves_through
-from semdsl.dsl.nodes import NO_CAP, Cap, Move, Statement, Wire
+from semdsl.compiler.transform import is_bar, moves_through
+from semdsl.dsl.nodes import NO_CAP, Cap, Move, Statement, Wire, magnitude
 
 Corner: TypeAlias = tuple[int, int]
 Box: TypeAlias = tuple[int, int, int, int]
